@@ -1,0 +1,47 @@
+"""Masks of the subject from synchronised, calibrated cameras."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from mvos_stream.core.camera import Camera, Pose
+    from mvos_stream.core.errors import InputError
+    from mvos_stream.core.instant import Instant, Result
+    from mvos_stream.core.rig import Rig
+    from mvos_stream.media.take import Take
+    from mvos_stream.segmenter import Segmenter
+    from mvos_stream.wire.publisher import FramePublisher
+    from mvos_stream.wire.subscriber import MaskSubscriber
+
+__all__ = [
+    "Camera",
+    "FramePublisher",
+    "InputError",
+    "Instant",
+    "MaskSubscriber",
+    "Pose",
+    "Result",
+    "Rig",
+    "Segmenter",
+    "Take",
+]
+
+# Loaded on first use, so that a publisher or subscriber never pays for numba.
+_HOMES = {
+    "Camera": "core.camera",
+    "FramePublisher": "wire.publisher",
+    "InputError": "core.errors",
+    "Instant": "core.instant",
+    "MaskSubscriber": "wire.subscriber",
+    "Pose": "core.camera",
+    "Result": "core.instant",
+    "Rig": "core.rig",
+    "Segmenter": "segmenter",
+    "Take": "media.take",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

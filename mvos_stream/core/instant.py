@@ -1,0 +1,33 @@
+"""What goes into the engine at one moment, and what comes out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from mvos_stream.core.arrays import Image, Mask
+from mvos_stream.core.camera import Pose
+
+
+@dataclass(frozen=True, eq=False)
+class Instant:
+    """The frames of one moment. A missing view has no key."""
+
+    index: int  # the source's frame number; drops leave gaps
+    time_ns: int
+    images: Mapping[str, Image]
+    poses: Mapping[str, Pose] = field(default_factory=dict)  # without one, the rig's pose at `index` holds
+    capture_ns: Mapping[str, int] = field(default_factory=dict)  # without one, `time_ns` holds
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """The masks of one instant. A missing view has no key; an empty stage is all zeros."""
+
+    index: int
+    time_ns: int
+    masks: dict[str, Mask]
+    confidence: dict[str, float]  # 0 to 1: how well the view's mask agrees with the other views
+    capture_ns: dict[str, int]
+    run: int = 0  # changes when a source starts anew
+    frames: dict[str, Image] = field(
+        default_factory=dict
+    )  # the images that the masks belong to, if asked for

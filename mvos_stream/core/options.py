@@ -1,0 +1,29 @@
+"""The engine's options, the same for every command and for `Segmenter`."""
+
+from dataclasses import dataclass
+
+from mvos_stream.core.errors import InputError
+
+METHODS = ("default", "paper")
+STARTS = ("any", "empty")
+MAX_WINDOW = 10
+
+
+@dataclass(frozen=True)
+class Options:
+    method: str = "default"  # "paper" runs Djelouah et al. as written
+    window: int = 5  # instants in the cut
+    lookahead: int = 0  # how many of them follow the one that is emitted
+    start: str = "any"  # "empty": the first frames show the empty stage, and serve as the plate
+
+    def __post_init__(self) -> None:
+        if self.method not in METHODS:
+            raise InputError(f"method must be {' or '.join(METHODS)}, not {self.method!r}")
+        if self.start not in STARTS:
+            raise InputError(f"start must be {' or '.join(STARTS)}, not {self.start!r}")
+        if self.window not in range(1, MAX_WINDOW + 1):
+            raise InputError(f"window must be from 1 to {MAX_WINDOW} instants, not {self.window!r}")
+        if self.lookahead not in range(self.window):
+            raise InputError(
+                f"lookahead must be from 0 to {self.window - 1}, below the window, not {self.lookahead!r}"
+            )

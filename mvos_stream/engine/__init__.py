@@ -1,0 +1,1 @@
+"""Arrays in, masks out: no files, sockets or clocks."""

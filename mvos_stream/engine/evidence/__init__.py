@@ -1,0 +1,1 @@
+"""Cues for the unary term, each a log-odds: positive means subject."""

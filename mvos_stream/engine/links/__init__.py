@@ -1,0 +1,1 @@
+"""The edges of the graph: within a view, across views and through time."""

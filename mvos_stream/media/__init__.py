@@ -1,0 +1,1 @@
+"""Takes, video files, mask folders and the synthetic studio."""
