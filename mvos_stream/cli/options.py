@@ -1,0 +1,53 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+import click
+
+from mvos_stream.core.options import MAX_WINDOW, METHODS, STARTS, Options
+
+Command = TypeVar("Command", bound=Callable[..., object])
+
+_ENGINE_OPTIONS = (
+    click.option(
+        "--method",
+        type=click.Choice(METHODS),
+        default=Options.method,
+        help="'paper' runs Djelouah et al. (2013) as written.",
+    ),
+    click.option(
+        "--window",
+        type=click.IntRange(1, MAX_WINDOW),
+        default=Options.window,
+        metavar="N",
+        help="Instants in the cut.",
+    ),
+    click.option(
+        "--lookahead",
+        type=click.IntRange(0, MAX_WINDOW - 1),
+        default=Options.lookahead,
+        metavar="L",
+        help="How many of them follow the one that is emitted; below the window.",
+    ),
+    click.option(
+        "--start",
+        type=click.Choice(STARTS),
+        default=Options.start,
+        help="'empty': the first frames show the empty stage, and serve as the plate.",
+    ),
+    click.option(
+        "--strokes",
+        type=click.Path(path_type=Path),
+        metavar="DIR",
+        help="DIR/<camera>/<frame>.png: blue marks subject, red marks background.",
+    ),
+)
+
+
+def engine_options(command: Command) -> Command:
+    """Add the engine's options to a command. Their values are `Segmenter`'s keyword arguments."""
+    for option in reversed(_ENGINE_OPTIONS):
+        command = option(command)
+    return command

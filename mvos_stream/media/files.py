@@ -1,0 +1,60 @@
+"""Finding and writing files, whatever they hold."""
+
+import os
+import re
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from unicodedata import normalize
+
+from mvos_stream.core.errors import InputError
+
+DIGITS = re.compile(r"([0-9]+)")
+
+
+def visible_entries(folder: Path) -> list[Path]:
+    """A folder's entries, frame2 before frame10, without hidden ones such as macOS's ._ files."""
+    try:
+        entries = [path for path in folder.iterdir() if not path.name.startswith(".")]
+    except OSError as error:
+        raise InputError(f"{folder}: cannot read the folder: {error.strerror}") from None
+    return sorted(entries, key=_natural_key)
+
+
+def files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
+    return [path for path in visible_entries(folder) if path.suffix.lower() in suffixes]
+
+
+def folders_in(folder: Path) -> list[Path]:
+    return [path for path in visible_entries(folder) if path.is_dir()]
+
+
+def name_key(name: str) -> str:
+    """Equal for names that Windows or macOS take for the same: letter case and encoding of accents aside."""
+    return normalize("NFC", name).casefold()
+
+
+def file_of_camera(name: str, files: list[Path]) -> Path | None:
+    """The one file called <name>.<anything>."""
+    found = [path for path in files if name_key(path.stem) == name_key(name)]
+    if len(found) > 1:
+        raise InputError(f"camera {name}: both {found[0]} and {found[1].name} could be its file: remove one")
+    return found[0] if found else None
+
+
+@contextmanager
+def written_whole(path: Path) -> Iterator[Path]:
+    """A temporary path to write to, which takes the place of `path` only if the block ends well."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}.part")
+    try:
+        yield partial
+        partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from None
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _natural_key(path: Path) -> list[int | str]:
+    parts = DIGITS.split(path.stem.casefold())
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)]

@@ -1,0 +1,57 @@
+"""Strokes that a user painted: DIR/<camera>/<frame>.png, blue on the subject and red on the background."""
+
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from mvos_stream.core.arrays import Image
+from mvos_stream.core.errors import InputError
+from mvos_stream.core.rig import Rig
+from mvos_stream.media.files import DIGITS, files_in, folders_in, name_key
+from mvos_stream.media.images import IMAGE_SUFFIXES, read_image
+
+
+class StrokeFolder(Mapping[int, Mapping[str, Image]]):
+    """From frame index to each camera's BGR stroke image. Files are checked at once, and not kept."""
+
+    def __init__(self, folder: str | os.PathLike[str], rig: Rig, *, whole_rig: Rig | None = None) -> None:
+        """If `rig` is a selection from `whole_rig`, the other cameras' strokes are passed over."""
+        self._paths: dict[int, dict[str, Path]] = {}
+        known = {name_key(name): name for name in (whole_rig or rig).names}
+        for subfolder in folders_in(Path(folder)):
+            name = known.get(name_key(subfolder.name))
+            if name is None:
+                raise InputError(f"{subfolder}: the rig has no such camera; it has {', '.join(rig.names)}")
+            for path in files_in(subfolder, IMAGE_SUFFIXES) if name in rig.names else []:
+                if not DIGITS.fullmatch(path.stem):
+                    raise InputError(f"{path}: a stroke image is named by its frame number, like 000000.png")
+                rig[name].check_image(_read_strokes(path), str(path))
+                if (other := self._paths.setdefault(int(path.stem), {}).setdefault(name, path)) != path:
+                    raise InputError(f"{path}: {other.name} holds strokes for the same frame: remove one")
+        if not self._paths:
+            raise InputError(f"{folder}: it holds no strokes: expected files like {rig.names[0]}/000000.png")
+
+    def __getitem__(self, index: int) -> dict[str, Image]:
+        return {name: _read_strokes(path) for name, path in self._paths[index].items()}
+
+    def __contains__(self, index: object) -> bool:
+        return index in self._paths
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(sorted(self._paths))
+
+    def __len__(self) -> int:
+        return len(self._paths)
+
+
+def _read_strokes(path: Path) -> Image:
+    """Editors keep a colour under erased pixels, so whatever is mostly transparent becomes black."""
+    image: Image = read_image(path)
+    stored = read_image(path, cv2.IMREAD_UNCHANGED)
+    if stored.shape == (*image.shape[:2], 4):
+        alpha = stored[..., 3]
+        image[alpha <= np.max(alpha) / 2] = 0  # against the strongest, as a layer may be translucent
+    return image

@@ -1,0 +1,102 @@
+"""Video files, through PyAV."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, Self
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.video.reformatter import VideoReformatter
+from av.video.stream import VideoStream
+
+from mvos_stream.core.arrays import Image
+from mvos_stream.core.errors import InputError
+from mvos_stream.media.files import written_whole
+
+VIDEO_SUFFIXES = (".mp4", ".avi", ".mov", ".mkv", ".m4v", ".webm")
+
+
+class VideoReader:
+    """A video's frames as BGR images, upright as a player shows them. Each iteration opens the file anew."""
+
+    def __init__(self, path: str | os.PathLike[str], threads: int = 1) -> None:
+        self.path, self._threads = Path(path), threads
+        self._count = 0
+        with self._opened() as (container, stream):
+            rate = stream.average_rate or stream.guessed_rate
+            self.fps = float(rate) if rate else None
+            # Counting packets decodes nothing, and finds a cut that the header knows nothing of.
+            for packet in container.demux(stream):
+                if packet.is_corrupt:
+                    raise InputError(f"{self.path}: the video is cut short or damaged at frame {self._count}")
+                self._count += packet.size > 0 and not packet.is_discard
+        if not self._count:
+            raise InputError(f"{self.path}: the video holds no frame")
+
+    def __len__(self) -> int:
+        """An estimate: some encoders store packets that give no frame."""
+        return self._count
+
+    def __iter__(self) -> Iterator[Image]:
+        converter = VideoReformatter()
+        with self._opened() as (container, stream):
+            stream.thread_type, stream.codec_context.thread_count = "AUTO", self._threads
+            for number, frame in enumerate(container.decode(stream)):
+                if frame.is_corrupt:
+                    raise InputError(f"{self.path}: frame {number} is unreadable: the video is damaged")
+                image = converter.reformat(frame, format="bgr24", threads=1).to_ndarray()
+                yield np.ascontiguousarray(np.rot90(image, round(frame.rotation / 90)), np.uint8)
+
+    @contextmanager
+    def _opened(self) -> Iterator[tuple[InputContainer, VideoStream]]:
+        try:
+            # An absolute path, or FFmpeg would read a folder called "take:1" as a protocol.
+            with av.open(str(self.path.absolute()), metadata_errors="ignore") as container:
+                if not container.streams.video or container.streams.video[0].codec_context is None:
+                    raise InputError(f"{self.path}: unreadable: the file holds no video that can be decoded")
+                yield container, container.streams.video[0]
+        except av.FFmpegError as error:
+            raise InputError(
+                f"{self.path}: unreadable: the file is cut short, damaged or not a video ({error.strerror})"
+            ) from None
+
+
+class VideoWriter:
+    """An H.264 file (.mp4, .mov or .mkv) that appears once the `with` block has ended well.
+
+    The first frame sets the size. An odd width or height loses its last pixel, as players need even ones.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], fps: float, crf: int = 18) -> None:
+        """`crf` is x264's quality: lower is better and larger."""
+        path = Path(path)
+        with ExitStack() as stack:
+            file = stack.enter_context(stack.enter_context(written_whole(path)).open("wb"))
+            kind = "matroska" if path.suffix.lower() == ".mkv" else "mp4"
+            self._container = stack.enter_context(av.open(file, "w", format=kind))
+            self._stream = self._container.add_stream(
+                "h264", Fraction(fps).limit_denominator(1001), {"crf": str(crf), "preset": "veryfast"}
+            )
+            self._stream.pix_fmt = "yuv420p"
+            self._stack = stack.pop_all()
+        self._stack.callback(self._drain)
+
+    def write(self, image: Image) -> None:
+        height, width = (side - side % 2 for side in image.shape[:2])
+        if not self._stream.codec_context.is_open:
+            self._stream.width, self._stream.height = width, height
+        frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image[:height, :width]), format="bgr24")
+        self._container.mux(self._stream.encode(frame))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *failure: Any) -> None:
+        self._stack.__exit__(*failure)
+
+    def _drain(self) -> None:
+        self._container.mux(self._stream.encode())
