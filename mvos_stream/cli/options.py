@@ -51,3 +51,8 @@ def engine_options(command: Command) -> Command:
     for option in reversed(_ENGINE_OPTIONS):
         command = option(command)
     return command
+
+
+def name_list(text: str) -> list[str]:
+    """The type of an option that takes names with commas between them."""
+    return [name.strip() for name in text.split(",") if name.strip()]

@@ -1,0 +1,99 @@
+"""A recorded take to a folder of masks."""
+
+import sys
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from mvos_stream.core.errors import InputError
+from mvos_stream.core.instant import Instant, Result
+from mvos_stream.core.options import Options
+from mvos_stream.jobs.summary import ContactSheet, Summary
+from mvos_stream.media.masks import MaskFolder
+from mvos_stream.media.strokes import StrokeFolder
+from mvos_stream.media.take import IMAGES, PLATES, TRUTH, VIDEOS, Take
+from mvos_stream.segmenter import Segmenter
+
+WRITES_IN_FLIGHT = 3  # instants; past that the engine waits for the disk
+
+
+def segment_take(
+    take: Take, out: Path, *, replace: bool = False, causal: bool = False, **engine: Any
+) -> Summary:
+    """Write a take's masks and contact sheet to `out`. `engine` is as for `segmenter_for`."""
+    _check_apart(take, out)
+    folder = MaskFolder(out, take.rig.names, replace)
+    with segmenter_for(take, **engine) as segmenter, folder:
+        if not causal:
+            learn_ahead(segmenter, take)
+        summary, sheet = Summary(out, take.rig.names), ContactSheet(len(take))
+        started = time.perf_counter()
+        with closing(_with_progress(take, "segmenting")) as instants, _writing_behind(folder) as write:
+            for result in segmenter.run(instants):
+                write(result)
+                summary.add(result)
+                sheet.add(result)
+        summary.seconds = time.perf_counter() - started
+        summary.sheet = folder.write_sheet(sheet.picture())
+    return summary
+
+
+def segmenter_for(
+    take: Take, *, plate: bool = True, strokes: Path | None = None, **options: Any
+) -> Segmenter:
+    """A segmenter with the take's rig and plates. `options` are the fields of `Options`."""
+    Options(**options)  # checked apart, so that whatever the segmenter refuses is the rig's fault
+    plates = take.backgrounds if plate else {}
+    painted = None if strokes is None else StrokeFolder(strokes, take.rig, whole_rig=take.whole_rig)
+    if painted and (last := max(painted)) >= len(take):
+        raise InputError(
+            f"{strokes}: it holds strokes for frame {last}, but the take's frames are 0 to {len(take) - 1}"
+        )
+    try:
+        return Segmenter(take.rig, plates or None, strokes=painted, **options)
+    except InputError as error:
+        raise InputError(f"{take.rig_path}: {error}") from None
+
+
+def learn_ahead(segmenter: Segmenter, take: Take) -> None:
+    """Read the take once to learn its background, if that helps."""
+    if segmenter.gains_by_learning and len(take) > 1:
+        with closing(_with_progress(take, "learning the background")) as instants:
+            segmenter.learn(instants)
+
+
+def _check_apart(take: Take, out: Path) -> None:
+    for part in (IMAGES, VIDEOS, PLATES, TRUTH):
+        if out.resolve().is_relative_to((take.path / part).resolve()):
+            raise InputError(f"{out}: the take keeps its own files in {part}/: choose another --out")
+
+
+def _with_progress(take: Take, doing: str) -> Generator[Instant, None, None]:
+    redraw_seconds = 0.2 if sys.stderr.isatty() else 10  # in a log file every redraw stays
+    with (
+        closing(iter(take)) as instants,
+        tqdm(instants, doing, len(take), unit="frame", mininterval=redraw_seconds) as bar,
+    ):
+        yield from bar
+
+
+@contextmanager
+def _writing_behind(folder: MaskFolder) -> Iterator[Callable[[Result], None]]:
+    """A function that writes results on a thread. All are on disk when the block ends."""
+    pending: deque[Future[None]] = deque()
+
+    def write(result: Result) -> None:
+        pending.append(thread.submit(folder.write, result))
+        if len(pending) > WRITES_IN_FLIGHT:
+            pending.popleft().result()
+
+    with ThreadPoolExecutor(1, "write") as thread:
+        yield write
+        for job in pending:
+            job.result()

@@ -1,0 +1,62 @@
+"""What a run shows for itself at its end. Neither part grows with the length of the take."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from math import ceil
+from pathlib import Path
+
+import numpy as np
+
+from mvos_stream.core.arrays import Image
+from mvos_stream.core.instant import Result
+from mvos_stream.media.overlay import outlined_views
+
+SHEET_INSTANTS = 5
+SHEET_COLUMNS = 4
+
+
+@dataclass
+class Summary:
+    out: Path
+    cameras: tuple[str, ...]
+    frames: int = 0
+    seconds: float = 0.0
+    empty: Counter[str] = field(default_factory=Counter)  # masks with no subject, by camera
+    least_sure: tuple[float, int, str] | None = None  # confidence, frame, camera
+    sheet: Path | None = None
+
+    def add(self, result: Result) -> None:
+        self.frames += 1
+        self.empty.update(name for name, mask in result.masks.items() if not mask.max())
+        rated = [(confidence, result.index, name) for name, confidence in result.confidence.items()]
+        self.least_sure = min(filter(None, [self.least_sure, *rated]), default=None)
+
+    def __str__(self) -> str:
+        by_camera = ", ".join(f"{name}: {count}" for name, count in sorted(self.empty.items()))
+        lines = {
+            "frames": f"{self.frames} in {self.seconds:.1f} s ({self.frames / self.seconds:.1f} a second)",
+            "cameras": f"{len(self.cameras)} ({', '.join(self.cameras)})",
+            "empty masks": f"{self.empty.total()} ({by_camera})" if self.empty else "0",
+            "lowest confidence": self.least_sure and "{:.2f} (frame {}, {})".format(*self.least_sure),
+            "masks": self.out,
+            "contact sheet": self.sheet,
+        }
+        return "\n".join(f"{label + ':':<19}{value}" for label, value in lines.items() if value)
+
+
+class ContactSheet:
+    """Outlines on all views, at a few instants spread over a take of about `length` frames."""
+
+    def __init__(self, length: int) -> None:
+        # From the first frame, but short of the last: a video's length may be overstated.
+        self._wanted = {int(share * length) for share in np.linspace(0, 0.95, SHEET_INSTANTS)}
+        self._blocks: list[Image] = []
+
+    def add(self, result: Result) -> None:
+        if result.index in self._wanted:
+            views = len(result.frames)
+            columns = ceil(views / ceil(views / SHEET_COLUMNS))
+            self._blocks.append(outlined_views(result.frames, result.masks, f"frame {result.index}", columns))
+
+    def picture(self) -> Image:
+        return np.vstack(self._blocks)

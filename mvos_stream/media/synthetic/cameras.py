@@ -1,0 +1,80 @@
+"""Cameras on a ring round the stage."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mvos_stream.core.arrays import Array
+from mvos_stream.core.camera import Camera, Pose
+
+RING_RADIUS = 3.6
+FIRST_BEARING = np.pi / 4
+WIDE_HALF_VIEW, TIGHT_HALF_VIEW = 0.43, 0.32  # tangent of half the view, across the image's shorter side
+
+
+def bearing_step(count: int) -> float:
+    """The angle between neighbours. Two cameras stand at a corner: face to face they could not see depth."""
+    return float(np.radians(100) if count == 2 else 2 * np.pi / count)
+
+
+def ring_of_cameras(
+    rng: np.random.Generator, sizes: Sequence[tuple[int, int]], half_view: float, moving_times: Array | None
+) -> tuple[Camera, ...]:
+    """One camera per size. With `moving_times` (seconds) they are hand-held, and have a pose for each."""
+    cameras = []
+    for number, (width, height) in enumerate(sizes):
+        bearing = FIRST_BEARING + bearing_step(len(sizes)) * (number + rng.uniform(-0.05, 0.05))
+        # Bearing, radius and height of the camera, then the point that it aims at.
+        stand = np.array([bearing, RING_RADIUS, rng.uniform(1.3, 2.0), *rng.normal([0, 0, 0.88], 0.02)])
+        phases = rng.uniform(0, 2 * np.pi, (2, 6))
+        poses = () if moving_times is None else tuple(_pose(stand + _sway(t, phases)) for t in moving_times)
+        focal = min(width, height) / 2 / half_view * rng.uniform(0.97, 1.03)
+        centre = (np.array([width, height]) - 1) / 2 * rng.uniform(0.98, 1.02, 2)
+        cameras.append(
+            Camera(
+                name=f"cam{number + 1:02d}",
+                size=(width, height),
+                K=np.array([[focal, 0, centre[0]], [0, focal, centre[1]], [0, 0, 1]]),
+                dist=np.array([rng.uniform(-0.1, -0.03), 0.02, *rng.normal(0, 5e-4, 2), 0]),
+                pose=poses[0] if poses else _pose(stand),
+                poses=poses,
+            )
+        )
+    return tuple(cameras)
+
+
+def views_of(points: Array, cameras: Sequence[Camera], index: int) -> Array:
+    """How many cameras have each world point (n, 3) in their picture at a frame."""
+    seen = np.zeros(len(points), int)
+    for camera in cameras:
+        pixels = camera.project(points, camera.pose_at(index))
+        seen += ((pixels >= 0) & (pixels <= np.array(camera.size) - 1)).all(axis=1)
+    return seen
+
+
+def pixel_rays(camera: Camera) -> Array:
+    """Unit rays (height, width, 3) in the camera's frame, float32."""
+    width, height = camera.size
+    columns = np.arange(width, dtype=float)
+    rays = np.empty((height, width, 3), np.float32)
+    for top in range(0, height, 32):  # in strips, which stay in the cache
+        rows = np.arange(top, min(top + 32, height), dtype=float)
+        pixels = np.stack(np.meshgrid(columns, rows), axis=-1).reshape(-1, 2)
+        rays[top : top + 32] = camera.directions_of(pixels).reshape(-1, width, 3)
+    return rays
+
+
+def _sway(seconds: float, phases: Array) -> Array:
+    """A slow drift round the stage, and the tremor of a hand."""
+    drift = np.array([0.22, 0.15, 0.12, 0.1, 0.1, 0.05]) * np.sin(0.8 * seconds + phases[0])
+    tremor = np.array([0.002, 0.005, 0.008, 0.012, 0.012, 0.012]) * np.sin(7.0 * seconds + phases[1])
+    return np.asarray(drift + tremor)
+
+
+def _pose(stand: Array) -> Pose:
+    bearing, radius, height = stand[:3]
+    centre = np.array([radius * np.cos(bearing), radius * np.sin(bearing), height])
+    forward = (stand[3:] - centre) / np.linalg.norm(stand[3:] - centre)
+    right = np.array([forward[1], -forward[0], 0]) / np.hypot(forward[0], forward[1])
+    rotation = np.array([right, np.cross(forward, right), forward])
+    return Pose(rotation, -rotation @ centre)

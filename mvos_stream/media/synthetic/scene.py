@@ -1,0 +1,171 @@
+"""A synthetic take, described by a few values. Any frame can be rendered on its own."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from mvos_stream.core.arrays import Array, Image, Mask
+from mvos_stream.core.errors import InputError
+from mvos_stream.core.instant import Instant
+from mvos_stream.core.rig import Rig
+from mvos_stream.media import take
+from mvos_stream.media.images import write_image
+from mvos_stream.media.masks import mask_path
+from mvos_stream.media.synthetic import cameras as ring
+from mvos_stream.media.synthetic.figure import Figure
+from mvos_stream.media.synthetic.figure_kernel import CAPSULE
+from mvos_stream.media.synthetic.motion import WINGS_RADIUS, Timeline, Walk
+from mvos_stream.media.synthetic.room import backdrop, furnished_room
+from mvos_stream.media.synthetic.shadows import Shadow
+from mvos_stream.media.synthetic.view import View
+
+# Each has random numbers of its own, so that changing one part of a scene leaves the others as they are.
+_CAMERAS, _ROOM, _SENSOR, _FIGURE, _FRAME_NOISE, _PLATE_NOISE = range(6)
+_NOBODY = np.zeros(0, CAPSULE)
+
+
+@dataclass(frozen=True)
+class Scene:
+    seed: int = 0
+    cameras: int = 4
+    size: tuple[int, int] = (640, 360)
+    sizes: tuple[tuple[int, int], ...] = ()  # of the first cameras, where they differ from `size`
+    frames: int = 60
+    fps: float = 30.0
+    figures: int = 1  # 0 leaves the stage empty
+    timelines: tuple[Timeline, ...] = ()  # of the first figures
+    bystander: bool = False  # someone who moves about outside the common volume, and is background
+    moving: bool = False  # hand-held cameras, with a pose per frame and no plate
+    noise: float = 2.0  # the sensor's standard deviation, in grey levels
+    paper: bool = False  # a stout figure, framed tightly, with no shadow, and a backdrop for each view
+
+    def __post_init__(self) -> None:
+        if self.frames < 1 or len(self.sizes) > self.cameras or len(self.timelines) > self.figures:
+            raise InputError(
+                "a scene takes a frame or more, and at most a size a camera and a timeline a figure"
+            )
+
+    @classmethod
+    def for_paper(cls, **changes: Any) -> Self:
+        """Three views that meet the assumptions of Djelouah et al."""
+        return replace(cls(paper=True, cameras=3, size=(480, 480), frames=5), **changes)
+
+    @cached_property
+    def rig(self) -> Rig:
+        sizes = [*self.sizes, *[self.size] * (self.cameras - len(self.sizes))]
+        half_view = ring.TIGHT_HALF_VIEW if self.paper else ring.WIDE_HALF_VIEW
+        times = np.arange(self.frames) / self.fps if self.moving else None
+        cameras = ring.ring_of_cameras(self._rng(_CAMERAS), sizes, half_view, times)
+        return Rig(cameras, units="m", fps=self.fps, up=np.array([0, 0, 1]), floor=0.0)
+
+    @cached_property
+    def plates(self) -> dict[str, Image]:
+        """The room with nobody in it; empty if the cameras move."""
+        rng = self._rng(_PLATE_NOISE)
+        views = {} if self.moving else self._views
+        return {name: view.with_noise(view.render(0, _NOBODY, [])[0], rng) for name, view in views.items()}
+
+    def __len__(self) -> int:
+        return self.frames
+
+    def __iter__(self) -> Iterator[Instant]:
+        return map(self.instant, range(self.frames))
+
+    def instant(self, index: int) -> Instant:
+        return self.render(index)[0]
+
+    def truth(self, index: int) -> dict[str, Mask]:
+        """255 where the ray through a pixel's centre meets a figure that reaches into the common volume."""
+        return self.render(index)[1]
+
+    def render(self, index: int) -> tuple[Instant, dict[str, Mask]]:
+        """`instant` and `truth` for the price of one."""
+        bodies = self.bodies(index)
+        shadows = [] if self.paper else [Shadow.of(body) for body in bodies]
+        capsules, rng = np.concatenate([_NOBODY, *bodies]), self._rng(_FRAME_NOISE, index)
+        images, masks = {}, {}
+        for name, view in self._views.items():
+            clean, masks[name] = view.render(index, capsules, shadows)
+            images[name] = view.with_noise(clean, rng)
+        poses = {camera.name: camera.pose_at(index) for camera in self.rig.cameras if camera.poses}
+        return Instant(index, round(index * 1e9 / self.fps), images, poses), masks
+
+    def bodies(self, index: int) -> list[Array]:
+        """The capsules of each person present, the bystander last. Those of the subject have label 255."""
+        bodies = []
+        for number, (figure, walk) in enumerate(self._cast):
+            if placement := walk.at(index):
+                body = figure.capsules(placement)
+                if number < self.figures and self.cameras in ring.views_of(
+                    body["end"], self.rig.cameras, index
+                ):
+                    body["label"] = 255
+                bodies.append(body)
+        return bodies
+
+    def write(self, folder: str | os.PathLike[str], *, plates: bool = True, suffix: str = ".png") -> Path:
+        """Store the scene as a take with truth/, in a new or empty folder. `suffix` is that of the frames."""
+        folder = Path(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        if any(folder.iterdir()):
+            raise InputError(f"{folder}: the folder is not empty, and a take needs one of its own")
+        for name, plate in self.plates.items() if plates else ():
+            _store(folder / take.PLATES / f"{name}.png", plate)
+        for instant, masks in map(self.render, range(self.frames)):
+            for name, image in instant.images.items():
+                _store(mask_path(folder / take.IMAGES, name, instant.index).with_suffix(suffix), image)
+                _store(mask_path(folder / take.TRUTH, name, instant.index), masks[name])
+        self.rig.save(folder / take.RIG_FILE)
+        return folder
+
+    @cached_property
+    def _views(self) -> dict[str, View]:
+        room = furnished_room(self._rng(_ROOM))
+        return {
+            camera.name: View(camera, backdrop(n) if self.paper else room, self._rng(_SENSOR, n), self.noise)
+            for n, camera in enumerate(self.rig.cameras)
+        }
+
+    @cached_property
+    def _cast(self) -> list[tuple[Figure, Walk]]:
+        timelines = [*self.timelines, *[Timeline()] * (self.figures - len(self.timelines))]
+        radius = 0.6 + 0.1 * self.figures if self.figures > 1 or not self.paper else 0.05
+        walks = []
+        for number, timeline in enumerate(timelines):
+            phase = self.seed + 2 * np.pi * number / self.figures
+            wings = _in_the_wings(ring.FIRST_BEARING + ring.bearing_step(self.cameras) * (number + 0.5))
+            walks.append(Walk(np.zeros(2), radius, phase, wings, timeline, self.fps))
+        if self.bystander:
+            spot = self._bystander_spot()
+            walks.append(Walk(spot, 0.15, 0.0, spot, Timeline(), self.fps))
+        return [
+            (Figure.dressed(self._rng(_FIGURE, number), self.seed + number, self.paper), walk)
+            for number, walk in enumerate(walks)
+        ]
+
+    def _bystander_spot(self) -> Array:
+        """In sight of as many cameras as can be, up to half of them, with room to move."""
+        spots = np.array(
+            [_in_the_wings(bearing) for bearing in np.linspace(0, 2 * np.pi, 72, endpoint=False)]
+        )
+        seen = ring.views_of(np.column_stack([spots, np.ones(len(spots))]), self.rig.cameras, 0)
+        fitting = np.where(seen <= self.cameras // 2, seen, -self.cameras)
+        with_neighbours = sum(np.roll(fitting, shift) for shift in range(-3, 4))
+        return np.asarray(spots[np.argmax(with_neighbours)] * 1.05)
+
+    def _rng(self, purpose: int, number: int = 0) -> np.random.Generator:
+        return np.random.default_rng([self.seed, purpose, number])
+
+
+def _in_the_wings(bearing: float) -> Array:
+    return np.array([WINGS_RADIUS * np.cos(bearing), WINGS_RADIUS * np.sin(bearing)])
+
+
+def _store(path: Path, image: Array) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_image(path, image)
