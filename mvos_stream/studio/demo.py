@@ -1,0 +1,118 @@
+"""The whole pipeline on the synthetic studio: a node, a replay and a subscriber, each a process."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+
+from mvos_stream.core.arrays import Mask
+from mvos_stream.core.errors import InputError
+from mvos_stream.core.instant import Result
+from mvos_stream.media.images import write_image
+from mvos_stream.media.overlay import outlined_views
+from mvos_stream.media.synthetic import Scene
+from mvos_stream.media.take import PLATES, RIG_FILE
+from mvos_stream.media.video import VideoWriter
+from mvos_stream.wire.link import StreamError
+from mvos_stream.wire.subscriber import MaskSubscriber
+
+PICTURE, CLIP = "outlines.png", "outlines.mp4"
+_FREE_PORT = "tcp://127.0.0.1:*"
+
+
+def run_demo(scene: Scene, out: Path, say: Callable[[str], None]) -> None:
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{out}: cannot make this folder: {error.strerror}") from None
+    width, height = scene.size
+    say(
+        f"1/4 Rendering a synthetic studio: {scene.cameras} cameras, {len(scene)} frames of {width}x{height}."
+    )
+    with tempfile.TemporaryDirectory(prefix="mvos-demo-") as folder:
+        results, rate = _stream(scene.write(folder, suffix=".jpg"), say)
+    say("4/4 Drawing the outlines, and scoring the masks.")
+    iou = _draw_and_score(scene, results, out)
+    say(f"\nMean IoU against the exact masks: {iou:.3f}, over {len(results)} instants")
+    say(f"Rate, from files through both sockets: {rate:.1f} instants a second")
+    say(f"Picture: {out / PICTURE}\nClip:    {out / CLIP}")
+
+
+def _stream(take: Path, say: Callable[[str], None]) -> tuple[list[Result], float]:
+    """The take's results, and how many came a second after the first."""
+    say("2/4 Starting `mvos node`. The first start compiles its kernels, which can take a minute.")
+    inputs: list[str | Path] = ["--rig", take / RIG_FILE, "--background", take / PLATES]
+    with closing(_Child("node", *inputs, "--frames", _FREE_PORT, "--masks", _FREE_PORT)) as node:
+        assert node.process.stdout is not None
+        if not (ready := node.process.stdout.readline()):
+            raise node.failure()
+        addresses = dict(word.split("=") for word in ready.split()[1:])
+        say(f"3/4 `mvos replay --lossless` sends frames to {addresses['frames']}.")
+        say(f"    A MaskSubscriber takes the masks from {addresses['masks']}.")
+        results, arrivals = [], []
+        with (
+            MaskSubscriber(addresses["masks"], timeout=1) as subscriber,
+            closing(_Child("replay", take, "--to", addresses["frames"], "--lossless")) as replay,
+        ):
+            for result in _while_running(subscriber, [node, replay]):
+                results.append(result)
+                arrivals.append(time.perf_counter())
+            if subscriber.end and not subscriber.end.complete:
+                raise replay.failure()
+    return results, (len(results) - 1) / (arrivals[-1] - arrivals[0])
+
+
+class _Child:
+    """An `mvos` command. What it logs is kept, to be shown if it fails."""
+
+    def __init__(self, *arguments: str | Path) -> None:
+        self._name, self._log = arguments[0], tempfile.TemporaryFile()  # noqa: SIM115
+        command = [sys.executable, "-m", "mvos_stream", *arguments]
+        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=self._log, text=True)
+
+    def failure(self) -> StreamError:
+        self._stop()
+        self._log.seek(0)
+        return StreamError(f"`mvos {self._name}` stopped:\n{self._log.read().decode(errors='replace')}")
+
+    def close(self) -> None:
+        self._stop()
+        self._log.close()
+
+    def _stop(self) -> None:
+        self.process.kill()  # it holds nothing that needs saving
+        self.process.communicate()
+
+
+def _while_running(subscriber: MaskSubscriber, children: Sequence[_Child]) -> Iterator[Result]:
+    while subscriber.end is None:
+        try:
+            for result in subscriber:  # noqa: UP028 (`yield from` would close the subscriber)
+                yield result
+        except TimeoutError:
+            for child in children:
+                if child.process.poll():
+                    raise child.failure() from None
+
+
+def _draw_and_score(scene: Scene, results: Sequence[Result], out: Path) -> float:
+    scores: list[float] = []
+    with VideoWriter(out / CLIP, scene.fps) as clip:
+        for result in results:
+            instant, truth = scene.render(result.index)
+            scores += [_iou(result.masks[name], exact) for name, exact in truth.items()]
+            picture = outlined_views(instant.images, result.masks, f"frame {result.index}", size=scene.size)
+            clip.write(picture)
+            if result.index == len(scene) // 2:
+                write_image(out / PICTURE, picture)
+    return float(np.mean(scores))
+
+
+def _iou(mask: Mask, exact: Mask) -> float:
+    union = np.count_nonzero(mask | exact)
+    return float(np.count_nonzero(mask & exact) / union) if union else 1.0

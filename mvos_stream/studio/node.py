@@ -1,0 +1,82 @@
+"""The node as a plain object: messages and the time come in, messages and jobs go out."""
+
+import logging
+import math
+from typing import Any
+
+from mvos_stream.core.rig import Rig
+from mvos_stream.studio.desk import Send
+from mvos_stream.studio.intake import Intake
+from mvos_stream.studio.outlet import Outlet
+from mvos_stream.studio.work import Job, Outcome, Run
+from mvos_stream.wire.defaults import DEADLINE_S
+from mvos_stream.wire.messages import STATUS_PERIOD_S
+from mvos_stream.wire.results import TakeEnd
+
+log = logging.getLogger(__name__)
+
+
+class Node:
+    def __init__(
+        self, rig: Rig, to_publisher: Send, to_subscriber: Send, deadline_s: float = DEADLINE_S
+    ) -> None:
+        self.intake = Intake(rig, to_publisher, self.status, deadline_s)
+        self.outlet = Outlet(rig, to_subscriber, self.status)
+        self._segmented = 0
+        self._announced_at = -math.inf
+
+    def status(self) -> dict[str, Any]:
+        intake = self.intake
+        return {
+            "run": intake.run and intake.run.id,
+            "segmented": self._segmented,
+            "dropped": intake.dropped,
+            "unmatched": intake.unmatched,
+            "refused": intake.refused + self.outlet.refused,
+            "publishers": len(intake.peers),
+            "subscribers": len(self.outlet.peers),
+            "cameras": {name: {"frames": intake.frames[name]} for name in intake.rig.names},
+        }
+
+    def tick(self, now: float) -> None:
+        """Do what the passing of time calls for."""
+        self.intake.match(now)
+        if self.outlet.is_settled:
+            self.intake.release_finished()
+        if now - self._announced_at >= STATUS_PERIOD_S:
+            self._announced_at = now
+            self.intake.announce()
+            self.outlet.announce()
+            self.outlet.deliver()
+
+    def next_job(self) -> Job | None:
+        """What the engine, now idle, is to do."""
+        if not self.intake.jobs:
+            return None
+        job = self.intake.jobs[0]
+        if job.run.lossless and job.moment and not self.outlet.has_room:
+            return None
+        return self.intake.take_job()
+
+    def finish(self, job: Job, outcome: Outcome, now: float) -> None:
+        for camera, error in outcome.refusals.items():
+            holder = self.intake.holder_of(camera)
+            self.intake.refuse(holder.route if holder else None, error, now)
+        job.run.segmented += len(outcome.results)
+        self._segmented += len(outcome.results)
+        self.outlet.publish(outcome.results, job.run.lossless)
+        if job.moment is None:
+            self._close(job.run)
+
+    def _close(self, run: Run) -> None:
+        run.finished = True
+        counts = self.status()
+        log.info(
+            "the run ended after %d instants (in all runs: %d instants dropped, %d frames unmatched)",
+            *(run.segmented, counts["dropped"], counts["unmatched"]),
+        )
+        if run.lossless and run.segmented:
+            whole = run.take_ended and run.segmented == run.received
+            self.outlet.end_take(TakeEnd(run.id, run.received, lossless=True, complete=whole))
+        elif run.take_ended and not run.lossless:
+            self.outlet.end_take(TakeEnd(run.id, run.segmented, lossless=False, complete=True))

@@ -1,0 +1,132 @@
+"""Receive a node's masks."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, NoReturn, Self
+
+from mvos_stream.core.errors import InputError
+from mvos_stream.core.instant import Result
+from mvos_stream.core.rig import Rig
+from mvos_stream.wire.link import Link
+from mvos_stream.wire.messages import MAX_WINDOW, Message, pack
+from mvos_stream.wire.results import TakeEnd, read_masks, read_take_end
+
+
+@dataclass(frozen=True)
+class _Unread:
+    message: Message  # decoded only if it is not skipped
+    seq: int
+    lossless: bool
+    session: int | None
+
+
+class MaskSubscriber:
+    """Iterate over it for results, until a take ends. Use it from one thread.
+
+    Live, a reader that falls `buffer` results behind skips to the newest. A lossless run waits for it
+    instead, unless `lossless` is False. `timeout` is the longest wait for a result, in seconds; then
+    TimeoutError is raised.
+    """
+
+    def __init__(
+        self,
+        address: str,
+        cameras: Iterable[str] | None = None,
+        *,
+        frames: bool = False,
+        timeout: float | None = None,
+        lossless: bool = True,
+        buffer: int = 4,
+    ) -> None:
+        if buffer not in range(1, MAX_WINDOW + 1):
+            raise InputError(f"buffer must be from 1 to {MAX_WINDOW} results, not {buffer!r}")
+        self.missed = 0  # results that were skipped because this reader was slow
+        self.end: TakeEnd | None = None  # how the take ended, once iteration has stopped
+        self._timeout = timeout
+        self._unread: deque[_Unread | TakeEnd] = deque()
+        self._received = self._credited = 0
+        self._lossless_session: int | None = None  # set while a lossless run is under way
+        names = None if cameras is None else [cameras] if isinstance(cameras, str) else list(cameras)
+        hello = {"role": "subscriber", "cameras": names, "frames": bool(frames), "lossless": bool(lossless)}
+        self._link = Link(address, lambda: hello | {"window": buffer, "seq": self._received}, self._handle)
+        try:  # join now, so that no result is lost before the first read
+            self._link.wait_while_answered(lambda: self._link.session is not None)
+        except BaseException:
+            self._link.close()
+            raise
+
+    @property
+    def rig(self) -> Rig:
+        """The node's whole rig. Waits for the node, up to `timeout`."""
+        return self._link.wait_for_rig(self._timeout)
+
+    @property
+    def status(self) -> dict[str, Any]:
+        """The node's counters, as last heard."""
+        self._link.wait(lambda: True)
+        return self._link.status
+
+    @property
+    def in_lossless_run(self) -> bool:
+        """Whether the last result belongs to a lossless run that has not ended yet."""
+        return self._lossless_session is not None
+
+    def __iter__(self) -> Iterator[Result]:
+        return self
+
+    def __next__(self) -> Result:
+        self.end = None
+        while True:
+            if not self._link.wait(self._has_news, self._timeout):
+                source = "no node answers there" if self._link.session is None else "are frames reaching it?"
+                raise TimeoutError(f"no masks from {self._link.address} for {self._timeout:g} s: {source}")
+            item = self._unread.popleft()
+            if isinstance(item, TakeEnd):
+                self.end, self._lossless_session = item, None
+                raise StopIteration
+            if self._lossless_session not in (None, item.session):
+                self._give_up()
+            self._lossless_session = item.session if item.lossless else None
+            try:
+                return read_masks(item.message, self.rig)
+            except InputError as error:
+                self._link.count_malformed(error)
+
+    def close(self) -> None:
+        if not self._link.closed:
+            self._link.send(pack("end"))
+            self._link.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _has_news(self) -> bool:
+        """Also gives credit. A result counts as dealt with only when the reader asks for the next."""
+        done = next((item.seq - 1 for item in self._unread if isinstance(item, _Unread)), self._received)
+        if done > self._credited and self._link.send(pack("credit", seq=done)):
+            self._credited = done
+        if not self._unread and self.in_lossless_run and self._link.has_lost(self._lossless_session):
+            self._give_up()
+        return bool(self._unread)
+
+    def _give_up(self) -> NoReturn:
+        self._lossless_session = None  # the reader may go on with the next run
+        raise self._link.lost()
+
+    def _handle(self, message: Message) -> None:
+        if message.kind == "masks":
+            self._received = message.integer("seq")
+            self.missed += message.integer("missed")
+            self._unread.append(
+                _Unread(message, self._received, message.flag("lossless"), self._link.session)
+            )
+        elif message.kind == "end":
+            self._unread.append(read_take_end(message))
+        elif message.kind == "behind":
+            kept = deque(item for item in self._unread if isinstance(item, TakeEnd) or item.lossless)
+            self.missed += len(self._unread) - len(kept)
+            self._unread = kept
