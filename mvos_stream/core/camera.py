@@ -13,6 +13,7 @@ from mvos_stream.core.errors import InputError
 
 MIN_SIDE_PX, MAX_SIDE_PX = 32, 16_384
 MAX_NAME_BYTES = 200
+MAX_MAGNITUDE = 1e15  # far past any real calibration, and far from overflow in a projection
 ROTATION_TOLERANCE = 5e-3  # admits a matrix that was typed with three decimals
 MAX_COEFFICIENTS = {"pinhole": 12, "fisheye": 4}
 _NOT_A_FILE_NAME = re.compile(r'[/\\:*?"<>|\x00-\x1f\x7f\ud800-\udfff]|^[. ]|[. ]$')
@@ -31,6 +32,8 @@ def finite_array(value: object, what: str, shape: tuple[int, ...] | None = None)
         raise InputError(f"{what} must be {wanted}, not {array.size}")
     if not np.isfinite(array).all():
         raise InputError(f"{what} holds NaN, null or infinity")
+    if (np.abs(array) > MAX_MAGNITUDE).any():
+        raise InputError(f"{what} holds a number beyond {MAX_MAGNITUDE:g}")
     return array if shape is None else array.reshape(shape)
 
 

@@ -41,6 +41,8 @@ class Rig:
             if name.casefold() in seen:  # Windows and macOS would put both in one folder
                 raise InputError(f"the camera name {name!r} is repeated (letter case does not count)")
             seen.add(name.casefold())
+        if not isinstance(self.units, str) or not self.units.isprintable():
+            raise InputError(f"units must be a word such as 'm' or 'mm', not {self.units!r}")
         if self.fps is not None:
             object.__setattr__(self, "fps", fps := float(finite_array(self.fps, "fps", ())))
             if not 1e-3 <= fps <= 1e5:
@@ -91,7 +93,7 @@ class Rig:
     @classmethod
     def from_dict(cls, data: object) -> Rig:
         fields = _fields(data, _RIG_KEYS, required=("cameras",))
-        if (version := fields.pop("version", VERSION)) != VERSION:
+        if (version := fields.pop("version", VERSION)) not in (VERSION, str(VERSION)):
             raise InputError(f"it has format version {version!r}, and this release reads version {VERSION}")
         entries = fields.pop("cameras")
         if not isinstance(entries, list) or len(entries) > MAX_CAMERAS:
@@ -136,7 +138,7 @@ def _fields(data: object, known: tuple[str, ...], required: tuple[str, ...]) -> 
 
 def _read_camera(entry: object, number: int) -> Camera:
     name = entry.get("name") if isinstance(entry, dict) else None
-    with _naming(f"camera {name if isinstance(name, str) and name.isprintable() else number}"):
+    with _naming(f"camera {name if name and isinstance(name, str) and name.isprintable() else number}"):
         fields = _fields(entry, _CAMERA_KEYS, required=("name", "size", "K"))
         listed = fields.pop("poses", [])
         if not isinstance(listed, list):

@@ -1,0 +1,59 @@
+"""Small synthetic takes on disk, and the real command."""
+
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from mvos_stream.media.synthetic import Scene
+from mvos_stream.media.video import VideoWriter
+
+
+@pytest.fixture(scope="session")
+def small_scene():
+    return Scene(cameras=3, size=(256, 160), frames=8)
+
+
+@pytest.fixture(scope="session")
+def pristine_take(small_scene, tmp_path_factory):
+    """`small_scene` as PNG frames, with plates and truth. Tests share it: change `take_folder` instead."""
+    return small_scene.write(tmp_path_factory.mktemp("takes") / "small")
+
+
+@pytest.fixture
+def take_folder(pristine_take, tmp_path):
+    return shutil.copytree(pristine_take, tmp_path / "take")
+
+
+@pytest.fixture
+def film(small_scene):
+    """film(path, camera, frames): write a camera's frames as a video, looping past the scene's end."""
+
+    def write(path, camera, frames=small_scene.frames):
+        path.parent.mkdir(exist_ok=True)
+        with VideoWriter(path, 25) as video:
+            for index in range(frames):
+                video.write(small_scene.instant(index % small_scene.frames).images[camera])
+        return path
+
+    return write
+
+
+@pytest.fixture
+def video_take(take_folder, small_scene, film):
+    shutil.rmtree(take_folder / "images")
+    for name in small_scene.rig.names:
+        film(take_folder / "videos" / f"{name}.mp4", name)
+    return take_folder
+
+
+@pytest.fixture(scope="session")
+def run_mvos():
+    """run_mvos(*arguments): the finished process, with its output as text."""
+
+    def run(*arguments, **settings):
+        command = [sys.executable, "-m", "mvos_stream", *map(str, arguments)]
+        return subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace", **settings)
+
+    return run
