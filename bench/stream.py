@@ -29,8 +29,13 @@ def measure(take: Take, **engine: Any) -> dict[str, object]:
             raise click.ClickException(f"mvos node did not start on {take.path}")
         bound = dict(word.split("=") for word in ready[1:])
         replay = ("replay", str(take.path), cameras, f"--to={bound['frames']}")
-        with MaskSubscriber(bound["masks"], timeout=PATIENCE_S) as results, _running(*replay, "--lossless"):
+        with (
+            MaskSubscriber(bound["masks"], timeout=PATIENCE_S) as results,
+            _running(*replay, "--lossless") as source,
+        ):
             arrivals = [time.perf_counter() for _ in results]
+            results.close()
+            source.wait(PATIENCE_S)
         lap = len(arrivals)
         with MaskSubscriber(bound["masks"], timeout=PATIENCE_S) as results, _running(*replay, "--loop"):
             two_laps = takewhile(lambda result: result.index < 2 * lap, results)

@@ -35,7 +35,7 @@ class VideoReader:
                     raise InputError(f"{self.path}: the video is cut short or damaged at frame {self._count}")
                 self._count += packet.size > 0 and not packet.is_discard
         if not self._count:
-            raise InputError(f"{self.path}: the video holds no frame")
+            raise InputError(f"{self.path}: the video holds no frame: it is empty or cut short")
 
     def __len__(self) -> int:
         """An estimate: some encoders store packets that give no frame."""

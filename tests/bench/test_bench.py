@@ -1,0 +1,80 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from bench.commands import CHECKOUT
+from bench.mog2 import Mog2
+from bench.scoring import Scorer
+from mvos_stream.media.images import write_image
+
+
+def square(left, side=20):
+    mask = np.zeros((100, 100), np.uint8)
+    mask[10 : 10 + side, left : left + side] = 255
+    return mask
+
+
+def figures(folder, references, masks):
+    (folder / "truth/a").mkdir(parents=True)
+    for index, reference in enumerate(references):
+        write_image(folder / f"truth/a/{index:06d}.png", reference)
+    scorer = Scorer(folder, ["a"])
+    for index, mask in enumerate(masks):
+        scorer.add(index, {"a": mask})
+    return scorer.figures()
+
+
+def rows(*arguments):
+    done = subprocess.run(
+        [sys.executable, "-m", *map(str, arguments)], capture_output=True, text=True, cwd=CHECKOUT
+    )
+    assert done.returncode == 0, done.stderr
+    lines = [line.strip("| ").split(" | ") for line in done.stdout.splitlines() if line.startswith("|")]
+    return [
+        dict(zip(lines[place - 1], lines[place + 1], strict=True))
+        for place, line in enumerate(lines)
+        if line[0] == "---"
+    ]
+
+
+def test_figures_worked_out_by_hand(tmp_path):
+    found = figures(tmp_path, [square(10), square(10), square(0, 0)], [square(10), square(20), square(0, 5)])
+    assert found == pytest.approx(
+        {
+            "iou": (1 + 1 / 3) / 2,
+            "worst": 1 / 3 + 0.05 * 2 / 3,
+            "edge": (1 + 24 / 76) / 2,  # eleven pixels of the top and bottom edges, and one below each corner
+            "accuracy": 1 - (400 + 25) / 30_000,
+            "flicker": 400 / 400,
+            "stray": 25 / 10_000,
+            "missing": 0,
+        }
+    )
+
+
+def test_unsure_pixels_do_not_count_and_a_missing_mask_is_empty(tmp_path):
+    reference = square(10) | square(50) // 255 * 128
+    found = figures(tmp_path, [reference, reference], [square(10) | square(50)])
+    assert (found["iou"], found["edge"], found["missing"]) == (0.5, 0.5, 0.5)
+
+
+def test_the_peer_is_no_straw_man(small_scene):
+    subtractor = Mog2(small_scene.plates["cam01"])
+    found = [subtractor.mask(instant.images["cam01"]) for instant in small_scene][-1]
+    wanted = small_scene.truth(7)["cam01"]
+    assert (found & wanted).sum() / (found | wanted).sum() > 0.7
+
+
+def test_accuracy_prints_both_methods(pristine_take):
+    (row,) = rows("bench.accuracy", pristine_take.parent, "--takes", "small", "--views", "2", "--window", "3")
+    assert (row["take"], row["views"]) == ("small", "2")
+    assert 0.4 < float(row["iou"]) <= 1 and 0.4 < float(row["MOG2 iou"]) <= 1
+
+
+def test_speed_times_every_interface(pristine_take):
+    python, command, stream = rows("bench.speed", pristine_take)
+    assert float(python["worst ms"]) >= float(python["mean ms"]) and float(python["MOG2 mean ms"]) > 0
+    assert float(command["seconds"]) > 0 and command["frames"] == "8"
+    assert float(stream["lossless instants/s"]) > 0

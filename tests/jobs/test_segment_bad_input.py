@@ -1,0 +1,123 @@
+"""Bad input through the real command: exit 2, and one message that names the place and the cause."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+from mvos_stream.media.images import encode_image, read_image, write_image
+
+FRAME = "images/cam02/000000.png"
+
+
+def edit_rig(change):
+    def spoil(take):
+        data = json.loads((take / "cameras.json").read_text())
+        change(data["cameras"])
+        (take / "cameras.json").write_text(json.dumps(data))
+
+    return spoil
+
+
+def edit_camera(**changes):
+    return edit_rig(lambda cameras: cameras[1].update(changes))
+
+
+def edit_image(name, change):
+    return lambda take: write_image(take / name, change(read_image(take / name)))
+
+
+def cut(name):
+    return lambda take: (take / name).write_bytes((take / name).read_bytes()[:700])
+
+
+def remove(name):
+    return lambda take: shutil.rmtree(take / name) if (take / name).is_dir() else (take / name).unlink()
+
+
+def cut_jpeg(take):
+    content = encode_image(read_image(take / FRAME), ".jpg")
+    (take / FRAME).rename(take / "gone.png")
+    (take / FRAME).with_suffix(".jpg").write_bytes(content[: len(content) // 2])
+
+
+def face_outwards(cameras):
+    about_turn = np.diag([-1, 1, -1])
+    for camera in cameras:
+        camera.update(R=(about_turn @ camera["R"]).tolist(), t=(about_turn @ camera["t"]).tolist())
+
+
+CASES = {
+    "no take": (remove("."), ["take", "no such folder"]),
+    "no rig": (remove("cameras.json"), ["cameras.json", "cannot read"]),
+    "cut rig": (cut("cameras.json"), ["cameras.json", "cut short"]),
+    "NaN": (edit_camera(t=[0, float("nan"), 1]), ["cameras.json", "cam02", "NaN"]),
+    "no rotation": (edit_camera(R=(2 * np.eye(3)).tolist()), ["cameras.json", "cam02", "not a rotation"]),
+    "mirror": (edit_camera(R=(-np.eye(3)).tolist()), ["cameras.json", "cam02", "mirrors"]),
+    "repeated name": (edit_camera(name="cam01"), ["cameras.json", "cam01", "repeated"]),
+    "path as name": (edit_camera(name="../cam02"), ["cameras.json", "../cam02", "path"]),
+    "one camera": (
+        edit_rig(lambda cameras: [cameras.pop(), cameras.pop()]),
+        ["cameras.json", "only one camera"],
+    ),
+    "no shared volume": (edit_rig(face_outwards), ["cameras.json", "volume"]),
+    "missing camera": (remove("images/cam02"), ["cam02", "missing"]),
+    "missing first frame": (remove(FRAME), ["cam02", "000000.png is missing"]),
+    "missing frame": (remove("images/cam02/000003.png"), ["cam02", "000003 is missing"]),
+    "missing last frame": (remove("images/cam02/000007.png"), ["cam02", "000007.png is missing"]),
+    "empty frame": (lambda take: (take / FRAME).write_bytes(b""), ["cam02", "000000.png", "unreadable"]),
+    "cut PNG": (cut(FRAME), ["cam02", "000000.png", "unreadable"]),
+    "cut JPEG": (cut_jpeg, ["cam02", "000000.jpg", "unreadable"]),
+    "wrong size": (edit_image(FRAME, lambda image: image[::2, ::2]), ["cam02", "128x80", "256x160"]),
+    "wrong orientation": (edit_image(FRAME, np.rot90), ["cam02", "000000.png", "orientation"]),
+    "wrong plate": (edit_image("background/cam03.png", np.rot90), ["cam03.png", "orientation"]),
+}
+
+
+def assert_refused(done, words, status=2):
+    assert done.returncode == status, done.stderr
+    assert done.stderr.startswith("Error: ") and len(done.stderr.splitlines()) == 1, done.stderr
+    assert all(word in done.stderr for word in words), done.stderr
+
+
+@pytest.mark.parametrize(("spoil", "words"), CASES.values(), ids=CASES)
+def test_a_bad_take_is_refused_before_anything_is_written(run_mvos, take_folder, tmp_path, spoil, words):
+    spoil(take_folder)
+    assert_refused(run_mvos("segment", take_folder, "--out", tmp_path / "out"), words)
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_short_or_cut_video(run_mvos, video_take, film, tmp_path):
+    film(video_take / "videos/cam02.mp4", "cam02", 4)
+    assert_refused(run_mvos("segment", video_take, "--out", tmp_path), ["cam02.mp4", "ends after 4 frames"])
+    cut("videos/cam02.mp4")(video_take)
+    assert_refused(run_mvos("segment", video_take, "--out", tmp_path), ["cam02.mp4", "cut short"])
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["--cameras", "cam01,cam7"], ["cam7", "cam01, cam02, cam03"]),
+        (["--cameras", "cam01"], ["only one camera"]),
+        (["--window", "3", "--lookahead", "3"], ["Error: lookahead must be from 0 to 2"]),
+        (["--strokes", "nowhere"], ["nowhere", "cannot read"]),
+        (["--out", "take/cameras.json"], ["cameras.json", "a file"]),
+        (["--out", "take/cameras.json/masks"], ["masks", "cannot write"]),
+        (["--out", "take/images", "--replace"], ["images", "its own files"]),
+        (["--out", "take/truth", "--replace"], ["truth", "its own files"]),
+    ],
+)
+def test_bad_options(run_mvos, take_folder, options, words):
+    assert_refused(run_mvos("segment", "take", "--out", "out", *options, cwd=take_folder.parent), words)
+
+
+def test_strokes_past_the_end_of_the_take(run_mvos, pristine_take, tmp_path):
+    (tmp_path / "cam01").mkdir()
+    shutil.copy(pristine_take / FRAME, tmp_path / "cam01/8.png")
+    done = run_mvos("segment", pristine_take, "--out", tmp_path / "out", "--strokes", tmp_path)
+    assert_refused(done, ["frame 8", "0 to 7"])
+
+
+def test_a_failure_of_the_system_exits_1_with_one_message(run_mvos, pristine_take, tmp_path):
+    assert_refused(run_mvos("segment", pristine_take, "--out", tmp_path / ("x" * 300)), ["xxx"], status=1)
