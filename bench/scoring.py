@@ -81,7 +81,7 @@ class Scorer:
 def _outline_f_measure(claimed: Array, subject: Array, sure: Array) -> float:
     reach = 2 * max(1, round(EDGE_SLACK * float(np.hypot(*sure.shape)))) + 1
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (reach, reach))
-    trusted = _interior(sure)
+    trusted = _interior(sure, cv2.MORPH_CROSS)
     outlines = [region & ~_interior(region) & trusted for region in (claimed, subject)]
     if not all(outline.any() for outline in outlines):
         return 0.0
@@ -91,5 +91,5 @@ def _outline_f_measure(claimed: Array, subject: Array, sure: Array) -> float:
     return float(2 * precision * recall / (precision + recall)) if precision + recall else 0.0
 
 
-def _interior(region: Array) -> Array:
-    return np.asarray(cv2.erode(region.view(np.uint8), np.ones((3, 3), np.uint8)), bool)
+def _interior(region: Array, neighbours: int = cv2.MORPH_RECT) -> Array:
+    return np.asarray(cv2.erode(region.view(np.uint8), cv2.getStructuringElement(neighbours, (3, 3))), bool)
