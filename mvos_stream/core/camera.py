@@ -181,4 +181,4 @@ class Camera:
             radial = np.polyval([k[4], k[1], k[0], 1], r2) / np.polyval([k[7], k[6], k[5], 1], r2)
             across = x * radial + 2 * k[2] * x * y + k[3] * (r2 + 2 * x * x) + (k[8] + k[9] * r2) * r2
             down = y * radial + k[2] * (r2 + 2 * y * y) + 2 * k[3] * x * y + (k[10] + k[11] * r2) * r2
-        return np.nan_to_num(np.column_stack([across, down]), nan=0, posinf=0, neginf=0)
+        return np.asarray(np.nan_to_num(np.column_stack([across, down]), nan=0, posinf=0, neginf=0))
