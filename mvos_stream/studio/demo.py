@@ -92,8 +92,7 @@ class _Child:
 def _while_running(subscriber: MaskSubscriber, children: Sequence[_Child]) -> Iterator[Result]:
     while subscriber.end is None:
         try:
-            for result in subscriber:  # noqa: UP028 (`yield from` would close the subscriber)
-                yield result
+            yield from subscriber
         except TimeoutError:
             for child in children:
                 if child.process.poll():

@@ -23,6 +23,7 @@ class Node:
         self.intake = Intake(rig, to_publisher, self.status, deadline_s)
         self.outlet = Outlet(rig, to_subscriber, self.status)
         self._segmented = 0
+        self._engine_is_busy = False
         self._announced_at = -math.inf
 
     def status(self) -> dict[str, Any]:
@@ -30,6 +31,7 @@ class Node:
         return {
             "run": intake.run and intake.run.id,
             "segmented": self._segmented,
+            "pending": len(intake.jobs) + self._engine_is_busy,
             "dropped": intake.dropped,
             "unmatched": intake.unmatched,
             "refused": intake.refused + self.outlet.refused,
@@ -56,9 +58,11 @@ class Node:
         job = self.intake.jobs[0]
         if job.run.lossless and job.moment and not self.outlet.has_room:
             return None
+        self._engine_is_busy = True
         return self.intake.take_job()
 
     def finish(self, job: Job, outcome: Outcome, now: float) -> None:
+        self._engine_is_busy = False
         for camera, error in outcome.refusals.items():
             holder = self.intake.holder_of(camera)
             self.intake.refuse(holder.route if holder else None, error, now)

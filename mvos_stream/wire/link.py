@@ -84,7 +84,7 @@ class Link:
             if self.session is not None and time.monotonic() - self._spoke_at > STATUS_PERIOD_S:
                 self.send(pack("ping", sent_ns=time.time_ns()))
             events = zmq.POLLIN | (zmq.POLLOUT if greeting_is_stuck else 0)
-            self._socket.poll(math.ceil(1000 * min(left_s, _TURN_S)), events)
+            self._socket.poll(math.ceil(1000 * min(_TURN_S, left_s)), events)
 
     def wait_while_answered(self, done: Callable[[], bool]) -> bool:
         """As `wait`, but for a short time, and not at all for a node that has gone silent."""

@@ -36,7 +36,7 @@ def pack_masks(result: Result, cameras: Collection[str], with_frames: bool, **fi
         {
             "camera": name,
             "size": result.masks[name].shape[::-1],
-            "confidence": float(result.confidence[name]),
+            "confidence": min(max(float(result.confidence[name]), 0.0), 1.0),  # rounding may pass 1
             "capture_ns": int(result.capture_ns[name]),
             "frame": frames[name].fields if with_frames else None,
         }

@@ -73,7 +73,8 @@ class MaskSubscriber:
         return self._lossless_session is not None
 
     def __iter__(self) -> Iterator[Result]:
-        return self
+        """The results of one take: once it has ended, this iterator stays ended, and a new one goes on."""
+        return iter(self.__next__, None)
 
     def __next__(self) -> Result:
         self.end = None

@@ -1,0 +1,181 @@
+"""The node without sockets, engine or clock."""
+
+from collections import defaultdict
+
+import numpy as np
+import pytest
+from streaming_kit import NAMES, SCENE, blank_view
+
+from mvos_stream import Result
+from mvos_stream.studio.intake import LEASE_S, WINDOW
+from mvos_stream.studio.node import Node
+from mvos_stream.studio.work import Outcome
+from mvos_stream.wire.frames import pack_frame
+from mvos_stream.wire.messages import VERSION, Message, pack
+from mvos_stream.wire.port import Delivery
+
+
+class Bench:
+    def __init__(self):
+        self.inbox, self.gone, self.now = defaultdict(list), set(), 0.0
+        self.node = Node(SCENE.rig, self._send, self._send)
+
+    def _send(self, route, packet):
+        self.inbox[route].append(Message(packet).data)
+        return Delivery.GONE if route in self.gone else Delivery.SENT
+
+    def tell(self, route, packet):
+        desk = self.node.intake if route.startswith(b"pub") else self.node.outlet
+        desk.receive(route, packet, self.now)
+
+    def hello(self, route, **fields):
+        role = "publisher" if route.startswith(b"pub") else "subscriber"
+        usual = {"version": VERSION, "role": role, "cameras": NAMES, "seq": 0, "window": 2}
+        self.tell(route, pack("hello", **usual | fields))
+
+    def frames(self, indices, route=b"pub"):
+        for index in indices:
+            self.tell(route, pack_frame([blank_view(name, index, index * 33) for name in NAMES], index + 1))
+
+    def work(self, after_s=0.0):
+        """Be the engine, for as long as there is a job."""
+        self.now += after_s
+        self.node.tick(self.now)
+        while job := self.node.next_job():
+            moments, masks = [job.moment] if job.moment else [], {NAMES[0]: np.zeros((120, 160), np.uint8)}
+            results = [
+                Result(m.index, m.time_ns, masks, {NAMES[0]: 1}, {NAMES[0]: 0}, job.run.id) for m in moments
+            ]
+            self.node.finish(job, Outcome(results), self.now)
+            self.node.tick(self.now)
+
+    def got(self, route, kind, field):
+        return [message.get(field) for message in self.inbox[route] if message["type"] == kind]
+
+
+@pytest.fixture
+def bench():
+    return Bench()
+
+
+def test_live_the_newest_instant_wins_and_the_rest_are_counted(bench):
+    bench.hello(b"pub"), bench.hello(b"sub")
+    bench.frames(range(5))
+    bench.work()
+    assert bench.got(b"sub", "masks", "index") == [4] and bench.node.status()["dropped"] == 4
+
+
+def test_a_stalled_subscriber_slows_nobody_holds_one_result_and_learns_what_it_missed(bench):
+    bench.hello(b"pub"), bench.hello(b"stalled", lossless=True), bench.hello(b"quick", window=200)
+    for index in range(100):
+        bench.frames([index])
+        bench.work()
+    assert bench.got(b"quick", "masks", "index") == list(range(100))
+    assert (
+        len(bench.node.outlet.peers[b"stalled"].outbox) == len(bench.got(b"stalled", "behind", "type")) == 1
+    )
+    bench.tell(b"stalled", pack("credit", seq=2))
+    assert bench.got(b"stalled", "masks", "index") == [0, 1, 99]
+    assert bench.got(b"stalled", "masks", "missed") == [0, 0, 97]
+
+
+def test_lossless_credit_reaches_from_the_recorder_to_the_publisher(bench):
+    bench.hello(b"pub", lossless=True), bench.hello(b"onlooker")
+    bench.frames(range(WINDOW))
+    bench.tell(b"pub", pack("end", take=True, count=WINDOW))
+    bench.work()
+    assert not bench.got(b"pub", "credit", "seq")
+    bench.hello(b"recorder", lossless=True, window=1)
+    bench.work()
+    assert bench.got(b"pub", "credit", "seq") == [1, 2]
+    for seq in range(1, WINDOW + 1):
+        assert not bench.got(b"pub", "end", "type")
+        bench.tell(b"recorder", pack("credit", seq=seq))
+        bench.work()
+    assert bench.got(b"recorder", "masks", "index") == list(range(WINDOW))
+    assert bench.got(b"recorder", "end", "count") == [WINDOW] and bench.got(b"pub", "end", "type")
+
+
+def test_a_lossless_publisher_cannot_overrun_its_credit(bench):
+    bench.hello(b"pub", lossless=True)
+    bench.frames(range(WINDOW + 3))
+    assert len(bench.node.intake.jobs) == WINDOW and len(bench.got(b"pub", "error", "text")) == 3
+
+
+def test_a_lossless_run_that_was_abandoned_unseen_never_reaches_a_later_recorder(bench):
+    bench.hello(b"pub", lossless=True)
+    bench.frames(range(2))
+    bench.gone.add(b"pub")
+    bench.work(after_s=1)
+    bench.hello(b"recorder", lossless=True)
+    bench.work()
+    assert {message["type"] for message in bench.inbox[b"recorder"]} == {"hello", "status"}
+
+
+@pytest.mark.parametrize("holder", ["active", "silent", "killed"])
+def test_a_name_is_a_lease(bench, holder):
+    bench.hello(b"pub")
+    bench.now += LEASE_S * (1.1 if holder == "silent" else 0.5)
+    bench.gone = {b"pub"} if holder == "killed" else set()
+    bench.hello(b"pub2", cameras=NAMES[1:2])
+    assert list(bench.node.intake.peers) == [b"pub" if holder == "active" else b"pub2"]
+    if holder == "active":
+        assert bench.got(b"pub2", "error", "text") == [
+            f"camera {NAMES[1]} is already sent by another publisher"
+        ]
+
+
+def test_counting_from_zero_again_starts_a_new_run(bench):
+    bench.hello(b"pub"), bench.hello(b"sub", window=9)
+    for index in (0, 1, 2, 0, 1):
+        bench.frames([index])
+        bench.work()
+    runs = bench.got(b"sub", "masks", "run")
+    assert bench.got(b"sub", "masks", "index") == [0, 1, 2, 0, 1]
+    assert runs[0] == runs[2] < runs[3] == runs[4] and not bench.got(b"sub", "end", "run")
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"version": 2}, "version 1, not 2"),
+        ({"role": "subscriber"}, "for publishers"),
+        ({"cameras": []}, "one camera"),
+    ],
+)
+def test_a_wrong_hello_is_told_why(bench, fields, cause):
+    bench.hello(b"pub", **fields)
+    assert cause in bench.got(b"pub", "error", "text")[0] and not bench.node.intake.peers
+
+
+def test_ping_and_control_are_answered_after_a_hello_only(bench):
+    bench.tell(b"sub", pack("ping", sent_ns=5))
+    bench.hello(b"sub")
+    for packet in (
+        pack("ping", sent_ns=6),
+        pack("control", command="status"),
+        pack("control", command="dance"),
+    ):
+        bench.tell(b"sub", packet)
+    assert bench.got(b"sub", "ping", "sent_ns") == [6] and bench.got(b"sub", "status", "subscribers") == [
+        1,
+        1,
+    ]
+    assert bench.got(b"sub", "error", "code") == ["stranger", "refused"]
+
+
+def test_a_flood_of_bad_messages_is_counted_and_logged_once(bench, caplog):
+    bench.hello(b"pub"), bench.hello(b"sub")
+    bad = [
+        [b"\xc1"],
+        pack("frame", seq="x"),
+        pack("masks"),
+        pack_frame([blank_view("nobody")], 1),
+        pack("end"),
+    ]
+    for packet in bad * 2000:
+        bench.tell(b"pub", packet)
+    bench.frames([0])
+    bench.work()
+    assert bench.node.status()["refused"] == 10_000 and bench.got(b"sub", "masks", "index") == [0]
+    assert sum(record.levelname == "WARNING" for record in caplog.records) == 1

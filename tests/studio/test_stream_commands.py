@@ -1,0 +1,187 @@
+"""node, replay, record and demo, as processes."""
+
+import itertools
+import re
+import signal
+import sys
+from contextlib import ExitStack
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from streaming_kit import (
+    ANY_PORT,
+    NAMES,
+    PATIENCE_S,
+    SCENE,
+    ending,
+    finished,
+    free_addresses,
+    read_line,
+    running_node,
+    started,
+    wait_until,
+)
+
+from mvos_stream import FramePublisher, MaskSubscriber
+from mvos_stream.media.images import read_image
+from mvos_stream.media.video import VideoReader
+from mvos_stream.studio.node import Node
+from mvos_stream.wire.frames import read_frame
+from mvos_stream.wire.link import StreamError
+from mvos_stream.wire.messages import MAX_PART_BYTES, Message
+from mvos_stream.wire.port import Port
+
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send these signals")
+
+
+def masks_in(folder):
+    return {path.relative_to(folder): read_image(path).tobytes() for path in folder.glob("*/[0-9]*.png")}
+
+
+@pytest.fixture(scope="module")
+def offline_masks(streamed_take, tmp_path_factory):
+    out = tmp_path_factory.mktemp("offline")
+    assert finished("segment", streamed_take, "--out", out, "--causal")[0] == 0
+    assert len(masks_in(out)) == len(NAMES) * len(SCENE)
+    return masks_in(out)
+
+
+@pytest.mark.parametrize("recorder_first", [True, False])
+def test_lossless_equals_segment_run_after_run(node, streamed_take, offline_masks, tmp_path, recorder_first):
+    commands = [
+        ("record", "--from", node.masks, "--out", tmp_path),
+        ("replay", streamed_take, "--to", node.frames, "--lossless"),
+    ]
+    first, second = commands if recorder_first else commands[::-1]
+    with MaskSubscriber(node.masks, lossless=False) as onlooker, started(*first) as early:
+        wait_until(lambda: onlooker.status["subscribers"] == 2 if recorder_first else onlooker.status["run"])
+        assert (finished(*second)[0], ending(early)[0]) == (0, 0)
+    assert masks_in(tmp_path) == offline_masks
+
+
+@posix_only
+def test_lossless_equals_segment_with_moving_cameras_lookahead_and_the_node_last(tmp_path):
+    take, addresses = replace(SCENE, moving=True, frames=6).write(tmp_path / "take"), free_addresses()
+    assert finished("segment", take, "--out", tmp_path / "a", "--causal", "--lookahead", 2)[0] == 0
+    with (
+        started("record", "--from", addresses[1], "--out", tmp_path / "b") as record,
+        started("replay", take, "--to", addresses[0], "--lossless") as replay,
+    ):
+        assert "waiting for a node" in read_line(replay, replay.stderr)
+        with running_node(take, "--lookahead", 2, addresses=addresses) as node:
+            assert (ending(replay)[0], ending(record)[0]) == (0, 0)
+            node.send_signal(signal.SIGTERM)
+            assert ending(node)[0] == 0
+    assert len(masks_in(tmp_path / "b")) == 18 and masks_in(tmp_path / "b") == masks_in(tmp_path / "a")
+
+
+def test_a_loop_keeps_indices_rising_and_each_frame_with_its_pose(tmp_path):
+    scene = replace(SCENE, moving=True, frames=3)
+    port, seen = Port(ANY_PORT, MAX_PART_BYTES), []
+    stand_in = Node(scene.rig, port.send, port.send)
+
+    def listen():
+        for route, packet in port.receive():
+            stand_in.intake.receive(route, packet, 0)
+            if (message := Message(packet)).kind == "frame":
+                seen.append(read_frame(message)[0])
+        return len(seen) >= 8
+
+    with ExitStack() as stack:
+        stack.callback(port.close)
+        stack.enter_context(started("replay", scene.write(tmp_path), "--to", port.address, "--loop"))
+        wait_until(listen)
+    assert [view.index for view in seen[:8]] == list(range(8))
+    assert np.diff([view.time_ns for view in seen[:8]]) == pytest.approx(1e9 / scene.fps, abs=2)
+    assert all(np.array_equal(view.pose.t, scene.rig[view.camera].poses[view.index % 3].t) for view in seen)
+
+
+def test_record_gives_each_run_a_folder_and_stops_at_a_live_takes_end(node, streamed_take, tmp_path):
+    with (
+        MaskSubscriber(node.masks, lossless=False) as onlooker,
+        started("record", "--from", node.masks, "--out", tmp_path) as record,
+    ):
+        indices = itertools.count()
+        with ExitStack() as stack:
+            cameras = {name: stack.enter_context(FramePublisher(node.frames, name)) for name in NAMES}
+
+            def is_recorded():
+                index = next(indices)
+                for name, camera in cameras.items():
+                    camera.send(SCENE.plates[name], index=index)
+                return (tmp_path / NAMES[-1]).is_dir()
+
+            wait_until(is_recorded)
+        wait_until(lambda: onlooker.status["run"] is None)
+        assert finished("replay", streamed_take, "--to", node.frames) == (0, "sent 12 instants\n")
+        assert ending(record)[0] == 0
+    assert not any(any(mask) for mask in masks_in(tmp_path).values())
+    assert read_image(tmp_path / "run-002" / NAMES[0] / "000011.png").any()
+    status, output = finished("record", "--from", node.masks, "--out", tmp_path)
+    assert status == 2 and "already holds earlier results" in output
+
+
+def test_record_fails_if_it_missed_the_start_of_a_lossless_run(node, streamed_take, tmp_path):
+    with started("replay", streamed_take, "--to", node.frames, "--lossless"), ExitStack() as stack:
+        with MaskSubscriber(node.masks, timeout=PATIENCE_S, buffer=1) as first:
+            assert next(first).index == 0
+        record = stack.enter_context(started("record", "--from", node.masks, "--out", tmp_path))
+        status, output = ending(record)
+    assert status == 1 and "had 12 instants" in output
+
+
+def test_record_fails_if_the_lossless_replay_dies(node, streamed_take, tmp_path):
+    with (
+        started("record", "--from", node.masks, "--out", tmp_path) as record,
+        started("replay", streamed_take, "--to", node.frames, "--lossless", "--loop") as replay,
+    ):
+        wait_until((tmp_path / NAMES[0]).is_dir)
+        replay.kill()
+        status, output = ending(record)
+    assert status == 1 and "broke off" in output
+
+
+@posix_only
+def test_a_lossless_run_does_not_outlive_its_node(streamed_take):
+    with (
+        running_node(streamed_take) as node,
+        MaskSubscriber(node.masks, timeout=PATIENCE_S) as results,
+        started("replay", streamed_take, "--to", node.frames, "--lossless", "--loop") as replay,
+    ):
+        next(results)
+        node.send_signal(signal.SIGINT)
+        assert ending(node)[0] == 0
+        with running_node(streamed_take, addresses=(node.frames, node.masks)):
+            with pytest.raises(StreamError, match="lost the node"):
+                list(results)
+            status, output = ending(replay)
+    assert status == 1 and "lost the node" in output
+
+
+def test_an_address_in_use_exits_2(node, streamed_take):
+    status, output = finished(
+        "node", "--rig", streamed_take / "cameras.json", "--frames", ANY_PORT, "--masks", node.masks
+    )
+    assert status == 2 and f"{node.masks}: the address is in use" in output
+
+
+def test_a_node_refuses_the_network_unless_it_is_trusted(streamed_take):
+    status, output = finished(
+        "node", "--rig", streamed_take / "cameras.json", "--frames", ANY_PORT, "--masks", "tcp://*:*"
+    )
+    assert status == 2 and "--trusted-network" in output
+
+
+def test_the_demo_leaves_a_picture_and_a_clip_in_place_of_earlier_ones(tmp_path):
+    out = tmp_path / "mvos-demo"
+    out.mkdir()
+    for name in ("outlines.png", "outlines.mp4"):
+        (out / name).write_text("from an earlier demo")
+    status, output = finished("demo", "--frames", 6, cwd=tmp_path)
+    assert status == 0, output
+    assert float(re.search(r"exact masks: ([\d.]+)", output)[1]) > 0.5
+    assert (
+        read_image(out / "outlines.png").shape == (720, 1280, 3)
+        and len(VideoReader(out / "outlines.mp4")) == 6
+    )
