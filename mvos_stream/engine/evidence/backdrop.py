@@ -1,0 +1,127 @@
+"""What a fixed camera shows without the subject: a plate, or what has been learned in its place."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from mvos_stream.core.arrays import Array, Image, Mask
+from mvos_stream.engine.features.pixels import Pixels
+from mvos_stream.engine.kernel import kernel
+from mvos_stream.engine.refine import Patch
+
+PROBE_STRIDE = 12  # gain and noise are measured on every so-many-th pixel
+EDGE_TOLERANCE = 0.08  # grey levels of noise per unit of slope: edges shimmer
+TRUST_PER_S = 6.0
+GHOST_BIAS, GHOST_LEVEL = 1.3, 300.0  # an outline must show this much more in the backdrop than in the frame
+
+
+class Backdrop:
+    def __init__(self, image: Image, trust: Array | None = None) -> None:
+        """`trust` is float32 from 0 to 1 per pixel. Without it the image is a plate, sure and never changed."""
+        self.pixels = Pixels.read(image.copy())
+        self.is_plate = trust is None
+        self.trust = np.ones(image.shape[:2], np.float32) if trust is None else trust.copy()
+        self.noise = 1.0  # in grey levels, of the latest frame
+
+    def match_exposure(self, image: Image, subject: Mask) -> Image:
+        """The image with the camera's gain and white balance undone. Measures the noise as well."""
+        gain = np.ones(3)
+        self.noise = _gain_and_noise(image, self.pixels.image, subject, PROBE_STRIDE, gain)
+        return image if np.abs(gain - 1).max() < 0.005 else np.asarray(cv2.transform(image, np.diag(gain)))
+
+    def changed_cells(self, image: Image, side: int, grid: tuple[int, int]) -> Array:
+        """The cells in which two of four probes differ from the backdrop."""
+        probes = np.zeros(grid, np.uint8)
+        _watch(image, self.pixels.image, self.pixels.slope, side, self.noise, EDGE_TOLERANCE, probes)
+        return probes >= 2
+
+    def learn(self, pixels: Pixels, boxes: Array, differs: Array, subject: Mask, seconds: float) -> None:
+        """Outside the mask, a pixel that matches gains trust; one that differs loses it, and is then replaced."""
+        _learn(boxes, *pixels, differs, subject, seconds * TRUST_PER_S, *self.pixels, self.trust)
+
+    def settle(self, cells: Array, side: int, seconds: float) -> None:
+        """Idle cells, given as rows of (row, column), match the backdrop and so gain trust."""
+        _settle(cells, side, seconds * TRUST_PER_S, self.trust)
+
+    def forget_ghosts(self, pixels: Pixels, patch: Patch, stale: Array) -> None:
+        """Distrust parts of the mask whose outline is in the backdrop: the subject was learned there.
+
+        `stale` marks, in the patch's box, the pixels that differ from the backdrop but no longer move.
+        """
+        stale = stale & (patch.mask > 0)
+        count, parts = cv2.connectedComponents(stale.view(np.uint8), connectivity=4)
+        rim = stale & (cv2.erode(patch.mask, np.ones((5, 5), np.uint8)) == 0)
+        lean = self.pixels.slope[patch.box][rim] - GHOST_BIAS * pixels.slope[patch.box][rim]
+        ghosts = np.bincount(parts[rim], lean, count) > GHOST_LEVEL
+        if ghosts.any():
+            self.trust[patch.box][ghosts.take(parts)] = 0
+
+
+@kernel
+def _gain_and_noise(image: Image, back: Image, subject: Mask, stride: int, gain: Array) -> float:
+    """Medians by histogram, of the log ratio per channel; then the mean residual, with outliers capped."""
+    bins, per_unit = 2048, np.float32(512)
+    counts, probes = np.zeros((3, bins), np.int32), 0
+    for y in range(stride // 2, image.shape[0], stride):
+        for x in range(stride // 2, image.shape[1], stride):
+            if not subject[y, x]:
+                probes += 1
+                for channel in range(3):
+                    seen, known = np.float32(image[y, x, channel]) + 1, np.float32(back[y, x, channel]) + 1
+                    counts[channel, min(int(known / seen * per_unit + 0.5), bins - 1)] += 1
+    if not probes:
+        return 1.0
+    for channel in range(3):
+        below, median = counts[channel, 0], 0
+        while 2 * below < probes:
+            median += 1
+            below += counts[channel, median]
+        gain[channel] = median / per_unit
+    residual = 0.0
+    for y in range(stride // 2, image.shape[0], stride):
+        for x in range(stride // 2, image.shape[1], stride):
+            if not subject[y, x]:
+                for channel in range(3):
+                    residual += min(abs(image[y, x, channel] * gain[channel] - back[y, x, channel]), 8.0)
+    return max(1.0, 0.5 * residual / probes)
+
+
+@kernel
+def _watch(
+    image: Image, back: Image, slope: Array, side: int, noise: float, edge: float, probes: Array
+) -> None:
+    f, stride = np.float32, side // 2
+    quiet = f(27 * noise**2)  # three deviations in each of three channels
+    for y in range(stride // 2, image.shape[0], stride):
+        for x in range(stride // 2, image.shape[1], stride):
+            squared = f(0)
+            for channel in range(3):
+                squared += (f(image[y, x, channel]) - f(back[y, x, channel])) ** 2
+            if squared > quiet and squared > 27 * (noise + edge * slope[y, x]) ** 2:
+                probes[y // side, x // side] += 1
+
+
+@kernel
+def _learn(
+    boxes: Array, image: Image, slope: Array, words: Array, differs: Array, subject: Mask, rate: float,
+    back: Image, back_slope: Array, back_words: Array, trust: Array,
+) -> None:  # fmt: skip
+    for box in range(len(boxes)):
+        for y in range(boxes[box, 0], boxes[box, 1]):
+            for x in range(boxes[box, 2], boxes[box, 3]):
+                if not subject[y, x]:
+                    trust[y, x] = min(trust[y, x] + (-rate if differs[y, x] else rate), 1)
+                    if trust[y, x] < 0:
+                        trust[y, x], back_slope[y, x], back_words[y, x] = 0, slope[y, x], words[y, x]
+                        for channel in range(3):
+                            back[y, x, channel] = image[y, x, channel]
+
+
+@kernel
+def _settle(cells: Array, side: int, rate: float, trust: Array) -> None:
+    for cell in range(len(cells)):
+        top, left = cells[cell, 0] * side, cells[cell, 1] * side
+        for y in range(top, min(top + side, trust.shape[0])):
+            for x in range(left, min(left + side, trust.shape[1])):
+                trust[y, x] = min(trust[y, x] + rate, 1)

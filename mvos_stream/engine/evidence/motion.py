@@ -1,0 +1,55 @@
+"""Where the backdrop is not known, what moves is subject and what stays still is background.
+
+Times are in seconds of the subject's own clock, which runs slowly while the subject does.
+"""
+
+import numpy as np
+
+from mvos_stream.core.arrays import Array, Image
+from mvos_stream.engine.features.pixels import Pixels
+from mvos_stream.engine.kernel import kernel
+
+MOVING, MOVING_S = 0.8, 0.025  # log-odds of a pixel that has just moved, and how long they last
+STILL, STILL_S = 2.6, 0.07  # log-odds against a still pixel, and how long they take to build up
+DEVIATIONS = 1.7  # of the noise, for a pixel to have moved
+PROTECTION = 0.35  # how far the subject's colours excuse stillness, per unit of their log-odds
+
+
+class Motion:
+    def __init__(self, image: Image) -> None:
+        self._held = image.copy()  # the colour that each pixel took when it last moved
+        self.moved_at = np.zeros(image.shape[:2])  # 0: never. float32 would blur the frames of a long day
+
+    def odds(self, pixels: Pixels, boxes: Array, colour_odds: Array, noise: float, now: float) -> Array:
+        """float32 log-odds inside `boxes`. `colour_odds` is per word."""
+        odds = np.empty(pixels.slope.shape, np.float32)
+        constants = np.array([MOVING, MOVING_S, STILL, STILL_S, DEVIATIONS, PROTECTION, noise], np.float32)
+        _motion(boxes, *pixels, colour_odds, constants, now, self._held, self.moved_at, odds)
+        return odds
+
+
+@kernel
+def _motion(
+    boxes: Array, image: Image, slope: Array, words: Array, colour_odds: Array, constants: Array,
+    now: float, held: Image, moved_at: Array, odds: Array,
+) -> None:  # fmt: skip
+    f = np.float32
+    moving, moving_s, still, still_s = constants[0], constants[1], constants[2], constants[3]
+    deviations, protection, noise = constants[4], constants[5], constants[6]
+    for box in range(len(boxes)):
+        for y in range(boxes[box, 0], boxes[box, 1]):
+            for x in range(boxes[box, 2], boxes[box, 3]):
+                squared, steep = f(0), f(slope[y, x])
+                for channel in range(3):
+                    squared += (f(image[y, x, channel]) - f(held[y, x, channel])) ** 2
+                tolerance = noise * (f(0.4) + f(0.6 / 128) * f(image[y, x, 1])) + f(0.04) * steep
+                if squared > f(3) * (deviations * tolerance) ** 2:
+                    moved_at[y, x] = now
+                    for channel in range(3):
+                        held[y, x, channel] = image[y, x, channel]
+                age = f(now - moved_at[y, x])
+                # Stillness says little where the picture is flat or has the subject's colours.
+                against = min(age / still_s, f(1)) * min(f(0.15) + steep * f(1 / 18), f(1))
+                against *= max(f(1) - protection * max(colour_odds[words[y, x]], f(0)), f(0))
+                fresh = max(f(1) - age / moving_s, f(0)) if moved_at[y, x] else f(0)
+                odds[y, x] = moving * fresh - still * against

@@ -1,0 +1,87 @@
+"""A user's strokes, and how they spread: over their region, to the other views, and on through time."""
+
+import cv2
+import numpy as np
+
+from mvos_stream.core.arrays import Array, Image
+from mvos_stream.engine.features.raster import Raster
+from mvos_stream.engine.graph.energy import Links
+from mvos_stream.engine.links.adjacent import geodesic, tone_steps
+from mvos_stream.engine.links.samples import best_on_ray, padded
+from mvos_stream.engine.sheet import Sheet
+from mvos_stream.engine.window import Layer
+
+CERTAIN = 50.0  # log-odds of a stroked pixel
+MARK = 14.0  # log-odds of a superpixel that a stroke has spread to: more than all other cues together
+TEXTURE_STEP, PER_LINK, REACH = (
+    4.0,
+    0.5,
+    8.0,
+)  # in tone: a step that is free, the toll of any, and their limit
+SAME_SURFACE = 9.0  # the distance in tone within which two views may show one surface
+
+
+def stroke_odds(strokes: Image, raster: Raster) -> Array:
+    """Log-odds per working pixel from a frame-sized image in which blue marks subject and red background."""
+    blue, green, red = cv2.split(strokes.astype(np.int16))
+    odds = np.zeros(raster.shape, np.float32)
+    for own, rival, sign in ((blue, red, 1), (red, blue, -1)):
+        y, x = np.nonzero((own > 150) & (own > 2 * rival) & (own > green + 50))
+        # Any stroked pixel marks its working pixel, so that a thin stroke survives shrinking.
+        odds[
+            np.minimum(y // raster.step, raster.shape[0] - 1),
+            np.minimum(x // raster.step, raster.shape[1] - 1),
+        ] = sign * CERTAIN
+    return odds
+
+
+def spread_marks(layer: Layer, hits: Array) -> None:
+    """Add the marks of this instant's strokes to its sheets. `hits` are of samples throughout the volume."""
+    tone = np.concatenate([sheet.regions.tone for sheet in layer.sheets])
+    for sign in (1, -1):
+        drawn = [_flood(sheet, _stroked(sheet, sign)) for sheet in layer.sheets]
+        marked = np.concatenate(drawn)
+        if not marked.any():
+            continue
+        echoed = layer.split(_echoes(hits, marked, tone))
+        for sheet, own, echo in zip(layer.sheets, drawn, echoed, strict=True):
+            reached = own if own.any() else _flood(sheet, echo) & ~_stroked(sheet, -sign)
+            marks = np.zeros(len(reached), np.float32) if sheet.marks is None else sheet.marks
+            sheet.marks = np.where(reached, np.float32(sign * MARK), marks)
+
+
+def carried_marks(sheet: Sheet, before: Sheet, flow_links: Links) -> Array | None:
+    """A superpixel keeps a mark if most of it flows from marked superpixels of its own tone."""
+    if before.marks is None:
+        return None
+    links = Links(*(part[flow_links.second >= 0] for part in flow_links))
+    say = links.weight / (1 + (tone_steps(links, sheet.regions, before.regions) / SAME_SURFACE) ** 4)
+    count = len(sheet.regions)
+    vote = np.bincount(links.first, say * before.marks[links.second], count) / (
+        np.bincount(links.first, say, count) + 0.02
+    )
+    marks = np.where(np.abs(vote) > MARK / 2, np.sign(vote) * MARK, 0).astype(np.float32)
+    return marks if marks.any() else None
+
+
+def _stroked(sheet: Sheet, sign: int) -> Array:
+    if sheet.shot.guide is None:
+        return np.zeros(len(sheet.regions), bool)
+    return np.asarray(sign * sheet.regions.mean_of(sheet.shot.guide) > 1)
+
+
+def _flood(sheet: Sheet, start: Array) -> Array:
+    """The superpixels that `start` reaches without crossing an edge in tone."""
+    climb = np.maximum(tone_steps(sheet.touching, sheet.regions, sheet.regions) - TEXTURE_STEP, 0) + PER_LINK
+    return np.asarray(geodesic(sheet.touching._replace(weight=climb), np.where(start, 0, np.inf)) < REACH)
+
+
+def _echoes(hits: Array, marked: Array, tone: Array) -> Array:
+    """Superpixels that show a marked surface: under a sample on a mark, of a tone that most views confirm."""
+    on_mark = padded(marked, False, False)[hits]
+    hits, on_mark = hits[on_mark.any(1)], on_mark[on_mark.any(1)]
+    wanted = tone[hits[np.arange(len(hits)), on_mark.argmax(1)]]
+    alike = (np.linalg.norm(tone[np.maximum(hits, 0)] - wanted[:, None], axis=2) < SAME_SURFACE) & (hits >= 0)
+    share = alike.sum(1) / (hits >= 0).sum(1)
+    best = best_on_ray(np.where(alike, hits, np.int32(-1)), share, len(marked), 0)
+    return np.asarray(best >= max(best.max(), 0.6))

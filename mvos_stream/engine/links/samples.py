@@ -1,0 +1,120 @@
+"""Equations 4 to 6: 3D samples, which tie the views of one instant together.
+
+`hits` is int32 (samples, views): the superpixel that a sample falls on in each view, numbered through
+all views in turn, or IDLE or UNSEEN. A value per superpixel is looked up through `padded`.
+"""
+
+import numpy as np
+
+from mvos_stream.core.arrays import Array
+from mvos_stream.engine.graph.energy import Edges
+from mvos_stream.engine.kernel import kernel
+
+
+def padded(values: Array, unseen: float, idle: float) -> Array:
+    """`values`, then what the two negative hits read."""
+    return np.concatenate([values, np.array([unseen, idle], values.dtype)])
+
+
+def touched(hits: Array, count: int) -> Array:
+    """Whether any of the samples falls on each of `count` superpixels."""
+    marked = np.zeros(count + 2, bool)
+    marked[hits] = True
+    return marked[:count]
+
+
+def summed(hits: Array, values: Array) -> Array:
+    """Per sample, the float32 sum of the padded `values` over its views."""
+    totals = np.empty(len(hits), np.float32)
+    _summed(hits, values.astype(np.float32, copy=False), totals)
+    return totals
+
+
+def best_on_ray(hits: Array, scores: Array, count: int, least: float) -> Array:
+    """Equation 6: per superpixel, the highest score among its samples, and at least `least`."""
+    best = np.full(count + 2, least, np.float32)
+    _best_on_ray(hits, scores.astype(np.float32, copy=False), best)
+    return best[:count]
+
+
+def worst_views(hits: Array, odds: Array, targets: Array | None = None) -> tuple[Array, Array]:
+    """Per sample the lowest of the padded `odds`; per superpixel the best sample as the OTHER views score it.
+
+    The second is -inf where no sample falls. It is noted at `targets`, if not at the hits themselves.
+    """
+    lowest, support = np.empty(len(hits), np.float32), np.full(len(odds), -np.inf, np.float32)
+    _worst_views(hits, hits if targets is None else targets, odds, lowest, support)
+    return lowest, support[:-2]
+
+
+def sample_nodes(hits: Array, gains: Array, strength: Array) -> tuple[Array, Edges]:
+    """Equations 4 and 5: the odds of the sample nodes, and junctions from them to superpixels.
+
+    A junction costs `strength[view]` times its sample's gain; above 1 that is as good as infinite. Samples
+    with no gain are left out and those with the same hits are merged, and neither changes the minimum.
+    """
+    keep = gains > 0
+    hits, gains = hits.compress(keep, axis=0), gains[keep].astype(np.float32)
+    hits = hits[: _merge(hits, gains)]
+    sample, view = np.nonzero(hits >= 0)
+    cost = (gains[sample] * strength[view]).astype(np.float32)
+    return gains[: len(hits)], Edges(sample.astype(np.int32), hits[sample, view], cost, np.zeros_like(cost))
+
+
+@kernel
+def _summed(hits: Array, values: Array, totals: Array) -> None:
+    for sample in range(len(hits)):
+        total = np.float32(0)
+        for view in range(hits.shape[1]):
+            total += values[hits[sample, view]]
+        totals[sample] = total
+
+
+@kernel
+def _best_on_ray(hits: Array, scores: Array, best: Array) -> None:
+    for sample in range(len(hits)):
+        for view in range(hits.shape[1]):
+            best[hits[sample, view]] = max(best[hits[sample, view]], scores[sample])
+
+
+@kernel
+def _worst_views(hits: Array, targets: Array, odds: Array, lowest: Array, support: Array) -> None:
+    for sample in range(len(hits)):
+        low = next_low = np.float32(np.inf)
+        for view in range(hits.shape[1]):
+            value = odds[hits[sample, view]]
+            low, next_low = min(low, value), min(next_low, max(low, value))
+        lowest[sample] = low
+        for view in range(hits.shape[1]):
+            others = next_low if odds[hits[sample, view]] == low else low
+            support[targets[sample, view]] = max(support[targets[sample, view]], others)
+
+
+@kernel
+def _merge(hits: Array, gains: Array) -> int:
+    """Move the distinct rows to the front, each with the sum of its gains; returns their count."""
+    slots, count = np.empty(2 * len(hits) + 1, np.int32), 0
+    slots.fill(-1)
+    for sample in range(len(hits)):
+        key = 0
+        for view in range(hits.shape[1]):
+            key = (key * 1_000_003 + hits[sample, view]) & 0xFFFFFFFF
+        slot = key % len(slots)
+        while slots[slot] >= 0 and _differ(hits, slots[slot], sample):
+            slot = (slot + 1) % len(slots)
+        if slots[slot] >= 0:
+            gains[slots[slot]] += gains[sample]
+        else:
+            for view in range(hits.shape[1]):
+                hits[count, view] = hits[sample, view]
+            slots[slot], gains[count] = count, gains[sample]
+            count += 1
+    return count
+
+
+@kernel
+def _differ(hits: Array, a: int, b: int) -> bool:
+    different = False
+    for view in range(hits.shape[1]):
+        different |= hits[a, view] != hits[b, view]
+    return different

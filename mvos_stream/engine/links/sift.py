@@ -1,0 +1,49 @@
+"""Equation 7's interest-point links, which bridge more motion than flow does."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from mvos_stream.core.arrays import Array, Image
+from mvos_stream.engine.features.superpixels import Superpixels
+from mvos_stream.engine.graph.energy import NO_LINKS, Links
+
+MOST_POINTS = 500
+RATIO = 0.75  # Lowe's test: the best match against the second best
+CLOSE = 100.0  # a descriptor distance up to which a match has full weight; SIFT's descriptors are 512 long
+
+
+class Keypoints(NamedTuple):
+    owners: Array  # int32: the superpixel under each point
+    descriptors: Array
+
+    @classmethod
+    def find(cls, image: Image, regions: Superpixels) -> Keypoints:
+        """The points that lie on superpixels."""
+        active = (regions.labels >= 0).view(np.uint8)
+        left, top, width, height = cv2.boundingRect(active)
+        box = np.s_[top : top + height, left : left + width]
+        if min(width, height) >= 16:
+            points, descriptors = cv2.SIFT.create(MOST_POINTS).detectAndCompute(image[box], active[box])
+            if points:
+                x, y = np.rint([point.pt for point in points]).astype(int).T
+                owners = regions.labels[box][np.minimum(y, height - 1), np.minimum(x, width - 1)].astype(
+                    np.int32
+                )
+                return cls(owners[owners >= 0], descriptors[owners >= 0])
+        return cls(np.zeros(0, np.int32), np.zeros((0, 128), np.float32))
+
+
+def sift_links(now: Keypoints, before: Keypoints) -> Links:
+    """Links between the superpixels of matched points, weaker as their descriptors differ."""
+    if not len(now.owners) or len(before.owners) < 2:
+        return NO_LINKS
+    pairs = cv2.BFMatcher(cv2.NORM_L2).knnMatch(now.descriptors, before.descriptors, k=2)
+    matches = [best for best, second in pairs if best.distance < RATIO * second.distance]
+    weight = np.array([CLOSE / max(match.distance, CLOSE) for match in matches], np.float32)
+    return Links(
+        now.owners[[m.queryIdx for m in matches]], before.owners[[m.trainIdx for m in matches]], weight
+    )

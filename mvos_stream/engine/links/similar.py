@@ -1,0 +1,62 @@
+"""The chi-squared distance between descriptors (equations 2, 3 and 7), and equation 3's pairs."""
+
+import numpy as np
+
+from mvos_stream.core.arrays import Array
+from mvos_stream.engine.graph.energy import Links
+from mvos_stream.engine.kernel import kernel
+
+
+def chi_squared(links: Links, first: Array, second: Array) -> Array:
+    """The distance across each link, between a row of the histograms `first` and one of `second`."""
+    distance = np.empty(len(links.first), np.float32)
+    _chi_squared(first, second, links.first, links.second, distance)
+    return distance
+
+
+def affinity(distance: Array, usual: float) -> Array:
+    """The paper's contrast term; `usual` is the mean distance between neighbours."""
+    return np.asarray(np.exp(-(distance**2) / np.float32(2 * usual**2 + 1e-12)))
+
+
+def similar(histograms: Array, neighbours: int) -> Links:
+    """Each superpixel with its nearest by descriptor, anywhere in the view: each pair once, of weight 1."""
+    filled = np.flatnonzero(histograms.any(1))
+    nearest = np.empty((len(filled), max(min(neighbours, len(filled) - 1), 0)), np.int64)
+    if nearest.size:
+        _nearest(np.ascontiguousarray(histograms[filled].T), nearest)
+    own, other = filled[:, None], filled[nearest]
+    pairs = np.unique(np.minimum(own, other) * len(histograms) + np.maximum(own, other))
+    first, second = np.divmod(pairs, len(histograms))
+    return Links(first.astype(np.int32), second.astype(np.int32), np.ones(len(pairs), np.float32))
+
+
+@kernel
+def _chi_squared(first_rows: Array, second_rows: Array, first: Array, second: Array, distance: Array) -> None:
+    for link in range(len(first)):
+        a, b, total = first_rows[first[link]], second_rows[second[link]], np.float32(0)
+        for word in range(len(a)):
+            total += (a[word] - b[word]) ** 2 / (a[word] + b[word] + np.float32(1e-12))
+        distance[link] = total / 2
+
+
+@kernel
+def _nearest(by_word: Array, nearest: Array) -> None:
+    """All histograms have one sum, so the distance falls as sum(ab / (a + b)) rises: that skips empty words."""
+    count, wanted = nearest.shape
+    overlap, best = np.empty(count, np.float32), np.empty(wanted, np.float32)
+    for own in range(count):
+        overlap.fill(0)
+        for word in range(len(by_word)):
+            share, shares = by_word[word, own], by_word[word]
+            if share > 0:
+                for other in range(count):
+                    overlap[other] += share * shares[other] / (share + shares[other])
+        best.fill(-1)
+        for other in range(count):
+            if overlap[other] > best[-1] and other != own:
+                rank = wanted - 1
+                while rank and best[rank - 1] < overlap[other]:
+                    best[rank], nearest[own, rank] = best[rank - 1], nearest[own, rank - 1]
+                    rank -= 1
+                best[rank], nearest[own, rank] = overlap[other], other

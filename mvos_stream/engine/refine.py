@@ -1,0 +1,160 @@
+"""The last cut, on the pixels of the working image."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from mvos_stream.core.arrays import Array, Mask
+from mvos_stream.engine.graph.energy import Energy, Links
+from mvos_stream.engine.graph.solver import minimise
+from mvos_stream.engine.kernel import kernel
+from mvos_stream.engine.sheet import Sheet
+
+Box = tuple[slice, slice]
+
+
+@dataclass(frozen=True)
+class Refinement:
+    band_px: int  # how far the outline may move
+    smooth: float  # the cost of a pixel of outline where the image is flat
+    contrast: float  # the step in tone that halves that cost
+    coarse: float  # odds of keeping the superpixels' label, at the band's rim
+    bias: float  # the weight of the cues that only superpixels carry
+    local: float  # the weight of the tones on either side of the outline
+    tolerance: float = 4.0  # how far a pixel's tone strays from its superpixel's
+
+
+@dataclass(frozen=True, eq=False)
+class Patch:
+    """A mask of the working image, kept only in a box round the subject."""
+
+    box: Box
+    mask: Mask
+
+    def whole(self, shape: tuple[int, int]) -> Mask:
+        mask = np.zeros(shape, np.uint8)
+        mask[self.box] = self.mask
+        return mask
+
+
+NO_PATCH = Patch(np.s_[0:0, 0:0], np.zeros((0, 0), np.uint8))
+
+
+def refine(sheet: Sheet, subject: Array, how: Refinement) -> Patch:
+    """Cut the pixels in a band along the outline of the subject's superpixels."""
+    regions = sheet.regions
+    boxes = regions.cells.boxes[subject]
+    if not len(boxes):
+        return NO_PATCH
+    room, (height, width) = regions.cells.side + how.band_px + 2, regions.labels.shape
+    top, left = (max(int(edge) - room, 0) for edge in (boxes[0, 0], boxes[:, 2].min()))
+    box = np.s_[top : min(int(boxes[-1, 1]) + room, height), left : min(int(boxes[:, 3].max()) + room, width)]
+    mask = regions.paint(subject * np.uint8(255), box)
+    nearby = cv2.blur(mask, (2 * how.band_px + 1,) * 2)
+    node, ys, xs = _band(nearby, regions.labels, top, left)
+    odds = np.empty(len(ys), np.float32)
+    _band_odds(
+        ys, xs, top, left, nearby, sheet.evidence, regions.labels, sheet.bias, how.bias, how.coarse, odds
+    )
+    if how.local:
+        _add_local_odds(
+            ys, xs, top, left, sheet.tone, regions.cells.index, regions.cells.side, regions.tone, regions.centre,
+            regions.area, subject, how.tolerance, how.local, odds,
+        )  # fmt: skip
+    links = _band_links(
+        ys, xs, top, left, node, mask, sheet.tone, regions.labels, how.smooth, how.contrast, odds
+    )
+    mask[ys, xs] = minimise(Energy(odds, Links(*links).as_edges())) * np.uint8(255)
+    return Patch(box, mask)
+
+
+def cut_whole_image(sheet: Sheet, odds: Array, smooth: float, contrast: float) -> Patch:
+    """Cut every pixel of a sheet with no idle cell, by float32 log-odds per pixel."""
+    labels, odds = sheet.regions.labels, odds.ravel()
+    mask = np.ones(labels.shape, np.uint8)
+    node, ys, xs = _band(mask, labels, 0, 0)
+    links = _band_links(ys, xs, 0, 0, node, mask, sheet.tone, labels, smooth, contrast, odds)
+    mask = minimise(Energy(odds, Links(*links).as_edges())).reshape(labels.shape) * np.uint8(255)
+    return Patch(np.s_[0 : labels.shape[0], 0 : labels.shape[1]], mask)
+
+
+@kernel
+def _band(nearby: Mask, labels: Array, top: int, left: int) -> tuple[Array, Array, Array]:
+    """The band's pixels in the box, and each pixel's node or -1."""
+    node = np.empty(nearby.shape, np.int32)
+    ys, xs, count = np.empty(nearby.size, np.int32), np.empty(nearby.size, np.int32), 0
+    for y in range(nearby.shape[0]):
+        for x in range(nearby.shape[1]):
+            node[y, x] = -1
+            if 0 < nearby[y, x] < 255 and labels[top + y, left + x] >= 0:
+                node[y, x], ys[count], xs[count] = count, y, x
+                count += 1
+    return node, ys[:count], xs[:count]
+
+
+@kernel
+def _band_odds(
+    ys: Array, xs: Array, top: int, left: int, nearby: Mask, evidence: Array, labels: Array, bias: Array,
+    bias_weight: float, coarse: float, odds: Array,
+) -> None:  # fmt: skip
+    for pixel in range(len(ys)):
+        y, x = top + ys[pixel], left + xs[pixel]
+        odds[pixel] = evidence[y, x] + bias_weight * bias[labels[y, x]]
+        odds[pixel] += coarse * (nearby[ys[pixel], xs[pixel]] / 127.5 - 1)
+
+
+@kernel
+def _add_local_odds(
+    ys: Array, xs: Array, top: int, left: int, tone: Array, index: Array, side: int, tones: Array,
+    centres: Array, area: Array, subject: Array, tolerance: float, weight: float, odds: Array,
+) -> None:  # fmt: skip
+    """The superpixels round a pixel are a mixture model of each side's tones there."""
+    f, reach = np.float32, 3
+    per_tone, per_place = f(1 / tolerance**2), f(1 / (1.5 * side) ** 2)
+    for pixel in range(len(ys)):
+        y, x = top + ys[pixel], left + xs[pixel]
+        front = back = f(0)
+        front_all = back_all = f(0.3)
+        for row in range(max(y // side - reach, 0), min(y // side + reach + 1, index.shape[0])):
+            for column in range(max(x // side - reach, 0), min(x // side + reach + 1, index.shape[1])):
+                near = index[row, column]
+                if near >= 0:
+                    apart = ((centres[near, 0] - f(x)) ** 2 + (centres[near, 1] - f(y)) ** 2) * per_place
+                    unlike = (tones[near, 0] - tone[y, x, 0]) ** 2 + (tones[near, 1] - tone[y, x, 1]) ** 2
+                    unlike = (unlike + (tones[near, 2] - tone[y, x, 2]) ** 2) * per_tone
+                    say = area[near] / (f(1) + apart)
+                    if subject[near]:
+                        front, front_all = front + say / (f(1) + unlike) ** 2, front_all + say
+                    else:
+                        back, back_all = back + say / (f(1) + unlike) ** 2, back_all + say
+        odds[pixel] += weight * min(max(np.log((front / front_all + 1e-3) / (back / back_all + 1e-3)), -3), 3)
+
+
+@kernel
+def _band_links(
+    ys: Array, xs: Array, top: int, left: int, node: Array, mask: Mask, tone: Array, labels: Array,
+    smooth: float, contrast: float, odds: Array,
+) -> tuple[Array, Array, Array]:  # fmt: skip
+    """Links between the band's pixels. A link to a pixel outside the band joins the odds."""
+    f, count = np.float32, 0
+    first, second = np.empty(2 * len(ys), np.int32), np.empty(2 * len(ys), np.int32)
+    weight, per_tone = np.empty(2 * len(ys), np.float32), f(1 / contrast**2)
+    for pixel in range(len(ys)):
+        y, x = np.int64(ys[pixel]), np.int64(xs[pixel])
+        for v, u in ((y, x + 1), (y + 1, x), (y, x - 1), (y - 1, x)):
+            if not (0 <= v < node.shape[0] and 0 <= u < node.shape[1]) or 0 <= node[v, u] < pixel:
+                continue
+            step = f(0)
+            if labels[top + v, left + u] >= 0:  # an idle cell has no tones
+                for channel in range(3):
+                    step += (tone[top + y, left + x, channel] - tone[top + v, left + u, channel]) ** 2
+            link = f(smooth) * (f(0.1) + f(1) / (f(1) + step * per_tone))
+            if node[v, u] < 0:
+                odds[pixel] += link if mask[v, u] else -link
+            else:
+                first[count], second[count], weight[count] = pixel, node[v, u], link
+                count += 1
+    return first[:count], second[:count], weight[:count]

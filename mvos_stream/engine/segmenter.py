@@ -1,0 +1,161 @@
+"""The engine's front: instants in, results out."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from mvos_stream.core.arrays import Array, Image
+from mvos_stream.core.errors import InputError
+from mvos_stream.core.instant import Instant, Result
+from mvos_stream.core.options import Options
+from mvos_stream.core.rig import DEFAULT_FPS, Rig
+from mvos_stream.engine.enlarge import enlarge
+from mvos_stream.engine.learned import Learned, Memory
+from mvos_stream.engine.paper import Paper
+from mvos_stream.engine.sheet import Shot
+from mvos_stream.engine.stage import Stage
+from mvos_stream.engine.tracking.tracker import Tracker
+from mvos_stream.engine.window import Layer, Window
+from mvos_stream.engine.workers import Workers
+
+EMPTY_FRAMES = 5  # with start="empty", the plate is the mean of this many
+BLANK_LEVELS = 12  # a frame whose pixels all lie within this range shows nothing
+
+
+class Engine:
+    def __init__(self, rig: Rig, plates: Mapping[str, Image], options: Options) -> None:
+        self._options, self._stage = options, Stage(rig)
+        self._plates = {}
+        for name, plate in plates.items():
+            rig[name].check_image(plate, "the plate")
+            self._plates[name] = Memory(self._stage.lenses[name].raster.shrink(plate))
+        self.learned: Learned = {}
+        self._workers = Workers(len(rig.cameras))
+        self._restart()
+
+    @property
+    def gains_by_learning(self) -> bool:
+        unknown = set(self._stage.lenses) - self._plates.keys() - self._stage.moving
+        return bool(unknown) and self._options.method == "default" and self._options.start != "empty"
+
+    @property
+    def next_index(self) -> int:
+        return 0 if self._last is None else self._last.index + 1
+
+    def push(self, instant: Instant, guides: Mapping[str, Array]) -> list[Result]:
+        """`guides` are float32 log-odds per working pixel: the one way in for what a user knows."""
+        self._advance(instant, guides)
+        return [self._emit()] if len(self._held) > self._options.lookahead else []
+
+    def flush(self) -> list[Result]:
+        results = [self._emit() for _ in range(len(self._held))]
+        self._restart()
+        return results
+
+    def learn(self, instants: Iterable[tuple[Instant, Mapping[str, Array]]]) -> None:
+        """Track a take without drawing its masks, and keep what that shows of the empty stage."""
+        self._restart()
+        self.learned = {}
+        try:
+            for instant, guides in instants:
+                self._advance(instant, guides)
+                self._held.clear()
+            if isinstance(self._method, Tracker):
+                self.learned = self._method.learned()
+        finally:
+            self._restart()
+
+    def close(self) -> None:
+        self._workers.close()
+
+    def _restart(self) -> None:
+        self._stage.reset()
+        self._window, self._last = Window(self._options.window), None
+        self._held: deque[tuple[Instant, Layer | None]] = deque()
+        self._memories = {**self.learned, **self._plates}
+        self._empty: dict[str, list[Image]] = {}  # the frames so far of plates that are being taken
+        if self._options.start == "empty":
+            self._empty = {name: [] for name in self._stage.lenses if name not in self._plates}
+        self._method: Tracker | Paper = Tracker(self._stage, self._window, self._workers, self._memories)
+        if self._options.method == "paper":
+            self._method = Paper(self._stage, self._window, self._workers)
+
+    def _advance(self, instant: Instant, guides: Mapping[str, Array]) -> None:
+        shots = self._shots(instant, guides)
+        usable = [shot for shot in shots if not _is_blank(shot.image) and not self._goes_into_plate(shot)]
+        if usable:
+            self._method.advance(usable, self._elapsed_s(instant), np.random.default_rng(instant.index))
+        if self._options.lookahead:  # the caller may reuse its arrays before these frames are emitted
+            instant = replace(instant, images={name: image.copy() for name, image in instant.images.items()})
+        self._held.append((instant, self._window.newest if usable else None))
+        self._last: Instant | None = instant
+
+    def _shots(self, instant: Instant, guides: Mapping[str, Array]) -> list[Shot]:
+        """In the rig's order. Everything is checked before anything changes."""
+        stage = self._stage
+        if instant.index < self.next_index:
+            raise InputError(
+                f"frame numbers must rise from 0 or more, but {instant.index} is below {self.next_index}"
+            )
+        for name, image in instant.images.items():
+            stage.rig[name].check_image(image, f"frame {instant.index}")
+        lenses = [lens for name, lens in stage.lenses.items() if name in instant.images]
+        cameras = [lens.camera for lens in lenses]
+        poses = [instant.poses.get(camera.name) or camera.pose_at(instant.index) for camera in cameras]
+        images = self._workers.map(lambda lens: lens.raster.shrink(instant.images[lens.camera.name]), lenses)
+        return [
+            Shot(lens, stage.place(lens.camera.name, pose), image, guides.get(lens.camera.name))
+            for lens, pose, image in zip(lenses, poses, images, strict=True)
+        ]
+
+    def _goes_into_plate(self, shot: Shot) -> bool:
+        frames = self._empty.get(shot.name)
+        if frames is None:
+            return False
+        frames.append(shot.image)
+        if len(frames) == EMPTY_FRAMES:
+            self._memories[shot.name] = Memory(
+                np.rint(np.mean(self._empty.pop(shot.name), 0)).astype(np.uint8)
+            )
+        return True
+
+    def _elapsed_s(self, instant: Instant) -> float:
+        """By the stamps where they rise, and otherwise by the frame numbers."""
+        period_s = 1 / (self._stage.rig.fps or DEFAULT_FPS)
+        if self._last is None:
+            return period_s
+        elapsed_ns = instant.time_ns - self._last.time_ns
+        return elapsed_ns / 1e9 if elapsed_ns > 0 else (instant.index - self._last.index) * period_s
+
+    def _emit(self) -> Result:
+        instant, layer = self._held.popleft()
+        masks, confidence = {}, {}
+        if layer is not None:
+            names = [sheet.shot.name for sheet in layer.sheets]
+            rasters, frames = (
+                (self._stage.lenses[n].raster for n in names),
+                (instant.images[n] for n in names),
+            )
+            patches = self._method.outline(layer)
+            masks = dict(zip(names, self._workers.map(enlarge, patches, rasters, frames), strict=True))
+            anyone = any(patch.mask.size for patch in patches)
+            for name, sheet, patch in zip(names, layer.sheets, patches, strict=True):
+                confidence[name] = min(sheet.agreement(), 1.0) if patch.mask.size else float(not anyone)
+        present = [camera for camera in self._stage.rig.cameras if camera.name in instant.images]
+        return Result(
+            instant.index,
+            instant.time_ns,
+            {c.name: masks[c.name] if c.name in masks else np.zeros(c.size[::-1], np.uint8) for c in present},
+            {c.name: confidence.get(c.name, 0.0) for c in present},
+            {c.name: instant.capture_ns.get(c.name, instant.time_ns) for c in present},
+            frames=dict(instant.images),
+        )
+
+
+def _is_blank(image: Image) -> bool:
+    """A capped lens or a lost signal. Such a view gets an empty mask and has no say in the others'."""
+    return all(np.ptp(pixels, axis=(0, 1)).max() < BLANK_LEVELS for pixels in (image[::64, ::64], image))

@@ -1,0 +1,65 @@
+"""One view at one instant, as the graph sees it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mvos_stream.core.arrays import Array, Image
+from mvos_stream.core.camera import Pose
+from mvos_stream.engine.features.superpixels import Superpixels
+from mvos_stream.engine.graph.energy import NO_LINKS, Links
+from mvos_stream.engine.kernel import kernel
+from mvos_stream.engine.lens import Lens
+
+UNSEEN, IDLE = -2, -1  # where a 3D point lands, if not on a superpixel
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    """What a view brings to an instant."""
+
+    lens: Lens
+    pose: Pose
+    image: Image  # the working image
+    guide: Array | None = None  # float32 log-odds per working pixel, from strokes
+
+    @property
+    def name(self) -> str:
+        return self.lens.camera.name
+
+
+@dataclass(eq=False)
+class Sheet:
+    shot: Shot
+    tone: Array  # float32 (h, w, 3), in the active cells
+    regions: Superpixels
+    touching: Links  # weighted by the length of the border
+    evidence: Array  # float32 (h, w) in the active cells: the sum of the cues that pixels carry
+    links: Links = NO_LINKS  # equations 2 and 3, as they enter the cut
+    past: Links = NO_LINKS  # equation 7: `second` is in the instant before, or IDLE
+
+    def __post_init__(self) -> None:
+        self.odds: Array = np.zeros(len(self.regions), np.float32)  # `evidence`, per superpixel
+        self.anchors: Array | None = None  # superpixels under a 3D sample of the subject that is on the stage
+        self.bias: Array = np.zeros(len(self.regions), np.float32)  # the cues that only superpixels carry
+        self.subject: Array = np.zeros(len(self.regions), bool)  # the labels of the latest cut
+        self.explained: Array = np.zeros(len(self.regions), bool)  # subject in 3D too, by all views
+        self.marks: Array | None = None  # log-odds that strokes have spread to each superpixel
+
+    def agreement(self) -> float:
+        """The share of the subject's superpixels that the other views explain."""
+        area = self.regions.area * self.subject
+        return float(area @ self.explained / (area.sum() + 1e-9))
+
+    def land(self, points: Array, start: int, hits: Array) -> None:
+        """Write where each world point falls: `start` plus a superpixel's number, or IDLE, or UNSEEN."""
+        _land(self.shot.lens.project(points, self.shot.pose), self.regions.labels.ravel(), start, hits)
+
+
+@kernel
+def _land(pixels: Array, labels: Array, start: int, hits: Array) -> None:
+    for point in range(len(pixels)):
+        label = labels[pixels[point]]
+        hits[point] = UNSEEN if pixels[point] < 0 else IDLE if label < 0 else start + label

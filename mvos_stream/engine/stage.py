@@ -1,0 +1,53 @@
+"""The rig as the engine works with it: lenses, the common volume, and which cameras move."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from mvos_stream.core.arrays import Array
+from mvos_stream.core.camera import Pose
+from mvos_stream.core.errors import InputError
+from mvos_stream.core.rig import Rig
+from mvos_stream.engine.lens import Lens
+from mvos_stream.engine.sheet import Shot
+from mvos_stream.engine.volume import Volume
+
+
+class Stage:
+    def __init__(self, rig: Rig) -> None:
+        self.rig = rig
+        self.lenses = {camera.name: Lens(camera) for camera in rig.cameras}
+        self.volume = Volume(rig, list(self.lenses.values()), [camera.pose for camera in rig.cameras])
+        self.moving: set[str] = set()
+        self.reset()
+
+    def reset(self) -> None:
+        cameras = self.rig.cameras
+        self.moving = {
+            camera.name for camera in cameras if not all(_same(pose, camera.pose) for pose in camera.poses)
+        }
+
+    def place(self, name: str, pose: Pose) -> Pose:
+        """The pose to work with. A camera counts as moving from the first that is not the rig's."""
+        home = self.lenses[name].camera.pose
+        if name in self.moving or not _same(pose, home):
+            self.moving.add(name)
+            return pose
+        return home
+
+    def volume_for(self, shots: Sequence[Shot]) -> Volume:
+        """The volume of these very views. While they share none, the rig's own stands in."""
+        if len(shots) >= 2 and (self.moving or len(shots) < len(self.lenses)):
+            with suppress(InputError):
+                return Volume(self.rig, [shot.lens for shot in shots], [shot.pose for shot in shots])
+        return self.volume
+
+    def wide(self, shots: Sequence[Shot]) -> Array:
+        """Per shot, whether its view bounds the stage."""
+        by_name = dict(zip(self.lenses, self.volume.wide, strict=True))
+        return np.array([by_name[shot.name] for shot in shots])
+
+
+def _same(first: Pose, second: Pose) -> bool:
+    return first is second or (np.array_equal(first.R, second.R) and np.array_equal(first.t, second.t))

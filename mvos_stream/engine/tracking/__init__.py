@@ -1,0 +1,1 @@
+"""The default method from instant to instant: one cut each, with the models carried on."""

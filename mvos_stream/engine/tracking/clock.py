@@ -1,0 +1,23 @@
+"""The subject's own time. It slows down with the subject, so that a slow one is not learned as background."""
+
+from dataclasses import dataclass
+
+SLOWEST = 0.03  # of real time
+FULL_PACE = 20.0  # the clock keeps real time when each of the subject's pixels changes this often a second
+LONGEST_STEP_S = 0.1  # across a longer gap nothing was seen, so no more is learned
+
+
+@dataclass
+class Clock:
+    elapsed_s: float = 0.0  # real seconds since the instant before
+    step_s: float = 0.0  # the same in the subject's time
+    now_s: float = 0.0
+    pace: float = 1.0
+
+    def tick(self, elapsed_s: float) -> None:
+        self.elapsed_s, self.step_s = elapsed_s, min(elapsed_s, LONGEST_STEP_S) * self.pace
+        self.now_s += self.step_s
+
+    def follow(self, moved_share: float) -> None:
+        """Set the pace from the share of the subject's pixels that have just moved."""
+        self.pace = min(max(moved_share / min(self.elapsed_s, LONGEST_STEP_S) / FULL_PACE, SLOWEST), 1.0)

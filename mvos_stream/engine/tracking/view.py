@@ -1,0 +1,131 @@
+"""One camera's part in tracking: make its sheet, and learn from its mask."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Protocol
+
+import numpy as np
+
+from mvos_stream.core.arrays import Array, Image, Mask
+from mvos_stream.engine.evidence.colours import Colours
+from mvos_stream.engine.evidence.strokes import carried_marks
+from mvos_stream.engine.features.pixels import Pixels
+from mvos_stream.engine.features.raster import Cells, grow
+from mvos_stream.engine.features.superpixels import superpixels
+from mvos_stream.engine.features.tone import tones
+from mvos_stream.engine.graph.energy import Links, join_links
+from mvos_stream.engine.lens import Lens
+from mvos_stream.engine.links.adjacent import adjacent, tone_steps
+from mvos_stream.engine.links.flow import flow
+from mvos_stream.engine.links.sift import Keypoints, sift_links
+from mvos_stream.engine.refine import Patch, Refinement
+from mvos_stream.engine.sheet import Sheet, Shot
+from mvos_stream.engine.tracking.clock import Clock
+
+CELL = 6  # working pixels
+LIGHTNESS = 2.5  # video keeps more detail in light than in colour
+COMPACTNESS, ROUNDS = 11.0, 2
+SMOOTH, CONTRAST = 2.5, 9.0  # equation 2: its weight, and the step in tone that halves it
+LINK_HALF_LIFE_S = 0.25  # time links weaken across a gap
+BRIDGED = 0.3  # the mean quality of flow below which SIFT is asked too
+
+
+class Cues(Protocol):
+    """What differs between a camera that is fixed and one that moves."""
+
+    margin: int  # cells that are worked on round the subject
+    time_weight: float  # of equation 7
+    refinement: Refinement
+
+    def watch(self, shot: Shot, subject: Mask, points: Array) -> tuple[Image, Array]:
+        """The image to work on, and the cells in which the subject may be. `points` are where it last was."""
+
+    def weigh(
+        self, shot: Shot, pixels: Pixels, cells: Cells, colour_odds: Array, clock: Clock
+    ) -> tuple[Array, Array]:
+        """Log-odds per pixel, and whether a cue other than colour vouches for it."""
+
+    def begin(self, shot: Shot, subject: Mask) -> None:
+        """Take note of a subject that the search has found."""
+
+    def learn(self, pixels: Pixels, cells: Cells, patch: Patch, subject: Mask, clock: Clock) -> None: ...
+
+    def scene_words(self, image: Image, side: int) -> Array:
+        """One word per cell of the grid, of the picture without the subject as far as that is known."""
+
+
+class View:
+    def __init__(self, lens: Lens, cues: Cues) -> None:
+        self.cues, self.colours = cues, Colours()
+        self.trust = 1.0  # falls while the view disagrees with the others
+        self.subject: Mask = np.zeros(lens.raster.shape, np.uint8)  # the latest mask
+        self._raster = lens.raster
+        self._occupied = np.zeros(lens.raster.grid(CELL), bool)
+        self._shift = np.zeros((*self._occupied.shape, 2), np.int32)  # the latest flow, per cell
+        self._seen: tuple[Pixels, Array]  # of the sheet in hand, and what is vouched for in it
+
+    def look(self, shot: Shot, before: Sheet | None, points: Array, everywhere: bool, clock: Clock) -> Sheet:
+        image, candidates = self.cues.watch(shot, self.subject, points)
+        shot = replace(shot, image=image)
+        cells = Cells.of(
+            self._raster, CELL, None if everywhere else grow(candidates | self._occupied, self.cues.margin)
+        )
+        pixels = Pixels.read(image, cells.boxes)
+        evidence, vouched = self.cues.weigh(shot, pixels, cells, self.colours.odds, clock)
+        if shot.guide is not None:
+            evidence += shot.guide
+            vouched |= shot.guide > 0
+        tone = tones(image, cells, LIGHTNESS)
+        regions = superpixels(tone, cells, COMPACTNESS, ROUNDS)
+        sheet = Sheet(shot, tone, regions, adjacent(regions), evidence)
+        sheet.links = sheet.touching.scaled(SMOOTH * _likeness(sheet.touching, sheet, sheet))
+        sheet.odds = regions.mean_of(evidence)
+        if before is not None:
+            self._link(sheet, before, clock.elapsed_s)
+        self._seen = pixels, vouched
+        return sheet
+
+    def begin(self, shot: Shot, patch: Patch) -> None:
+        """Start from a mask that the search has found."""
+        self._note(patch)
+        self.cues.begin(shot, self.subject)
+        cells = Cells.of(self._raster, CELL, grow(self._occupied, self.cues.margin))
+        self._seen = Pixels.read(shot.image, cells.boxes), self.subject > 0
+        self.colours.count(
+            self._seen[0].words, cells.boxes, self.subject, self._seen[1], np.zeros(len(cells), bool), 0
+        )
+
+    def learn(self, sheet: Sheet, patch: Patch, supported: Array, clock: Clock) -> None:
+        self._note(patch)
+        (pixels, vouched), cells = self._seen, sheet.regions.cells
+        self.cues.learn(pixels, cells, patch, self.subject, clock)
+        self.colours.count(pixels.words, cells.boxes, self.subject, vouched, supported, clock.step_s)
+
+    def recolour(self, all_views: Array) -> None:
+        self.colours.update(all_views, self.cues.scene_words(self._seen[0].image, CELL)[~self._occupied])
+
+    def _note(self, patch: Patch) -> None:
+        self.subject = patch.whole(self._raster.shape)
+        probes = self.subject[CELL // 2 :: CELL, CELL // 2 :: CELL]
+        self._occupied[:] = False
+        self._occupied[: probes.shape[0], : probes.shape[1]] = probes
+
+    def _link(self, sheet: Sheet, before: Sheet, elapsed_s: float) -> None:
+        regions, active = sheet.regions, sheet.regions.cells.index >= 0
+        found = flow(regions, sheet.shot.image, before.regions, before.shot.image, self._shift[active])
+        self._shift[:] = 0
+        self._shift[active] = found.shift * (found.quality[:, None] > 0.5)
+        links = found.links
+        if before.subject.any() and found.quality.sum() < BRIDGED * len(regions):
+            points = (Keypoints.find(one.shot.image, one.regions) for one in (sheet, before))
+            links = join_links([links, sift_links(*points)])
+        sheet.marks = carried_marks(sheet, before, links)
+        if len(before.regions):
+            likeness = np.where(links.second < 0, np.float32(1), _likeness(links, sheet, before))
+            weight = self.cues.time_weight * 0.5 ** (elapsed_s / LINK_HALF_LIFE_S)
+            sheet.past = links.scaled(weight * likeness * regions.area[links.first])
+
+
+def _likeness(links: Links, first: Sheet, second: Sheet) -> Array:
+    return 0.1 + 1 / (1 + (tone_steps(links, first.regions, second.regions) / CONTRAST) ** 2)

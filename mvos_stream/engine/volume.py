@@ -1,0 +1,115 @@
+"""The volume that the cameras share, from the cameras alone.
+
+Every length is a multiple of the rig's own size and every direction follows the cameras, so the
+world's unit, origin and axes do not matter.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mvos_stream.core.arrays import Array
+from mvos_stream.core.camera import Pose
+from mvos_stream.core.errors import InputError
+from mvos_stream.core.rig import Rig
+from mvos_stream.engine.lens import Lens
+
+SURVEY_POINTS = 100_000
+FEWEST_POINTS = 10
+CLOSE_UP = 0.4  # a view that sees less of the volume than this, against the median view, is a close-up
+PARALLEL_DEPTH = 4.0  # cameras that do not converge are taken to look this many rig widths ahead
+
+
+def quorum(views: int) -> int:
+    """How many of the views must see a point for it to be worth a sample."""
+    return max(2, views - views // 4)
+
+
+class Volume:
+    def __init__(self, rig: Rig, lenses: Sequence[Lens], poses: Sequence[Pose]) -> None:
+        self._lenses, self._poses = lenses, poses
+        self.axes = poses[0].R  # boxes follow the first camera
+        self.floor: Array | None = None  # the plane normal . x = offset, as four numbers
+        self.up = None if rig.up is None else rig.up / np.linalg.norm(rig.up)
+        self.centre, self.reach = _focus(poses, [lens.camera.name for lens in lenses])
+        rng = np.random.default_rng(0)
+        # Denser in the middle, so that long lenses, which share little, are still found to share it.
+        offsets = rng.normal(size=(SURVEY_POINTS, 3))
+        offsets *= (
+            self.reach * rng.random((SURVEY_POINTS, 1)) ** 0.6 / np.linalg.norm(offsets, axis=1)[:, None]
+        )
+        points = self.centre + offsets @ self.axes
+        seen = self.seen(points)
+        shared = seen.sum(1) >= quorum(len(lenses))
+        self._check(seen, shared)
+        if rig.up is not None and rig.floor is not None:
+            self.floor = np.append(rig.up, rig.floor) / np.linalg.norm(rig.up)
+            shared &= self.above_floor(points)
+            if shared.sum() < FEWEST_POINTS:
+                raise InputError("the cameras share no volume above the floor: check up and floor")
+        coverage = seen[shared].mean(0)
+        self.wide = coverage >= CLOSE_UP * np.median(coverage)  # per view: whether it bounds the stage
+        self.outskirts = points[shared]  # seen by a quorum: a subject may reach out to here
+        on_stage = self.on_stage(seen[shared], self.wide)
+        self.stage = self.outskirts[on_stage] if on_stage.sum() >= FEWEST_POINTS else self.outskirts
+        if self.stage is self.outskirts:  # no point is in every view, so no view bounds the stage
+            self.wide[:] = False
+
+    def seen(self, points: Array) -> Array:
+        """bool (points, views)."""
+        views = zip(self._lenses, self._poses, strict=True)
+        return np.column_stack([lens.project(points, pose) >= 0 for lens, pose in views])
+
+    @staticmethod
+    def on_stage(seen: Array, wide: Array) -> Array:
+        """Whether points are in the common volume: in all wide views, or nearly all of many."""
+        return np.asarray((~seen[:, wide]).sum(1) <= (wide.sum() - 1) // 8 * wide.any())
+
+    def above_floor(self, points: Array) -> Array:
+        if self.floor is None:
+            return np.ones(len(points), bool)
+        return np.asarray(points @ self.floor[:3] > self.floor[3])
+
+    def box(self, points: Array, margin: float, count: int, rng: np.random.Generator) -> Array:
+        """Uniform points in the box of `points`, grown by a share of its size."""
+        low, high = np.percentile(points[:: len(points) // 4000 + 1] @ self.axes.T, [0.1, 99.9], axis=0)
+        pad = margin * (high - low).max()
+        return np.asarray((low - pad + rng.random((count, 3)) * (high - low + 2 * pad)) @ self.axes)
+
+    def around(self, points: Array, margin: float, count: int, rng: np.random.Generator) -> Array:
+        """The points of `box` that are above the floor."""
+        drawn = self.box(points, margin, count, rng)
+        return drawn if self.floor is None else drawn.compress(self.above_floor(drawn), axis=0)
+
+    def _check(self, seen: Array, shared: Array) -> None:
+        names = [lens.camera.name for lens in self._lenses]
+        if shared.sum() < FEWEST_POINTS:
+            raise InputError(
+                f"the cameras {', '.join(names)} share no volume: check that R and t take the world "
+                "to the camera (x_cam = R x + t), with z pointing forward"
+            )
+        for name, sees in zip(names, seen[shared].any(0), strict=True):
+            if not sees:
+                raise InputError(f"camera {name} shares no volume with the others: check its R and t")
+
+
+def _focus(poses: Sequence[Pose], names: Sequence[str]) -> tuple[Array, float]:
+    """The point that the cameras look at, and their usual distance from it."""
+    eyes, axes = np.array([pose.centre for pose in poses]), np.array([pose.R[2] for pose in poses])
+    middle = eyes.mean(0)
+    width = 2 * np.linalg.norm(eyes - middle, axis=1).max()
+    if width <= 1e-9 * np.abs(eyes).max():
+        raise InputError(
+            f"the cameras {', '.join(names)} all stand at one point, so they share no volume in depth"
+        )
+    ahead = PARALLEL_DEPTH * width * axes.mean(0)
+    across = np.eye(3) - axes[:, :, None] * axes[:, None, :]
+    pull = 1e-3 * len(poses)  # towards `ahead`: it decides only where the axes are parallel
+    centre = np.linalg.solve(
+        across.sum(0) + pull * np.eye(3), np.einsum("vij,vj->i", across, eyes - middle) + pull * ahead
+    )
+    if (
+        np.median(np.einsum("vi,vi->v", middle + centre - eyes, axes)) <= 0
+    ):  # the axes meet behind the cameras
+        centre = ahead
+    return middle + centre, float(np.median(np.linalg.norm(middle + centre - eyes, axis=1)))

@@ -1,0 +1,98 @@
+"""The engine as a Python program calls it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Self
+
+from mvos_stream.core.arrays import Array, Image
+from mvos_stream.core.errors import InputError
+from mvos_stream.core.instant import Instant, Result
+from mvos_stream.core.options import Options
+from mvos_stream.core.rig import DEFAULT_FPS, Rig
+from mvos_stream.engine.evidence.strokes import stroke_odds
+from mvos_stream.engine.features.raster import Raster
+from mvos_stream.engine.segmenter import Engine
+from mvos_stream.engine.warm_up import warm_up
+from mvos_stream.media.strokes import StrokeFolder
+
+Frames = Instant | Mapping[str, Image]  # bare images are numbered in turn, at the rig's frame rate
+
+
+class Segmenter:
+    """Turns the frames of a rig into masks. Use one from one thread at a time."""
+
+    def __init__(
+        self,
+        rig: Rig,
+        backgrounds: Mapping[str, Image] | None = None,
+        *,
+        method: str = Options.method,
+        window: int = Options.window,
+        lookahead: int = Options.lookahead,
+        start: str = Options.start,
+        strokes: str | os.PathLike[str] | Mapping[int, Mapping[str, Image]] | None = None,
+    ) -> None:
+        """`strokes` is a folder, or per frame number each camera's image of blue and red strokes.
+
+        Raises InputError for bad options, plates or strokes, and for cameras that share no volume.
+        """
+        self.rig, self.options = rig, Options(method, window, lookahead, start)
+        self._strokes = (
+            StrokeFolder(Path(strokes), rig) if isinstance(strokes, str | os.PathLike) else strokes
+        )
+        self._engine = Engine(rig, backgrounds or {}, self.options)
+
+    @property
+    def gains_by_learning(self) -> bool:
+        """Whether `learn` can help: some fixed camera has no plate."""
+        return self._engine.gains_by_learning
+
+    def learn(self, instants: Iterable[Frames]) -> None:
+        """Read a take ahead of the real run, to learn its background."""
+        self._engine.learn(map(self._prepare, instants))
+
+    def warm_up(self) -> None:
+        """Compile or load every kernel now, rather than on first use. It changes no result."""
+        warm_up(self.options.method)
+
+    def push(self, instant: Frames) -> list[Result]:
+        """Take one instant, and return the result that has become final, `lookahead` instants back, if any.
+
+        An instant that raises InputError changes nothing.
+        """
+        return self._engine.push(*self._prepare(instant))
+
+    def flush(self) -> list[Result]:
+        """The results that the lookahead still holds back. The next instant starts a new take."""
+        return self._engine.flush()
+
+    def run(self, instants: Iterable[Frames]) -> Iterator[Result]:
+        """The results of one take, from its start, whatever was pushed before."""
+        self.flush()
+        for instant in instants:
+            yield from self.push(instant)
+        yield from self.flush()
+
+    def close(self) -> None:
+        self._engine.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _prepare(self, instant: Frames) -> tuple[Instant, dict[str, Array]]:
+        if not isinstance(instant, Instant):
+            if not isinstance(instant, Mapping):
+                raise InputError(f"expected an Instant or {{camera: image}}, not {type(instant).__name__}")
+            index = self._engine.next_index
+            instant = Instant(index, round(index * 1e9 / (self.rig.fps or DEFAULT_FPS)), instant)
+        guides = {}
+        for name, strokes in (self._strokes or {}).get(instant.index, {}).items():
+            self.rig[name].check_image(strokes, f"the strokes of frame {instant.index}")
+            guides[name] = stroke_odds(strokes, Raster.of(self.rig[name].size))
+        return instant, guides
