@@ -17,9 +17,9 @@ GHOST_BIAS, GHOST_LEVEL = 1.3, 300.0  # an outline must show this much more in t
 
 
 class Backdrop:
-    def __init__(self, image: Image, trust: Array | None = None) -> None:
+    def __init__(self, image: Image, trust: Array | None = None, boxes: Array | None = None) -> None:
         """`trust` is float32 from 0 to 1 per pixel. Without it the image is a plate, sure and never changed."""
-        self.pixels = Pixels.read(image.copy())
+        self.pixels = Pixels.read(image.copy(), boxes)
         self.is_plate = trust is None
         self.trust = np.ones(image.shape[:2], np.float32) if trust is None else trust.copy()
         self.noise = 1.0  # in grey levels, of the latest frame

@@ -27,22 +27,26 @@ class Flow(NamedTuple):
 
 def flow(regions: Superpixels, image: Image, before: Superpixels, image_before: Image, guess: Array) -> Flow:
     """`guess` is int32 (n, 2), the shift that each superpixel is expected to have."""
-    count = len(regions)
-    probes, filled = np.empty((count, PROBES, 5), np.int32), np.zeros(count, np.int32)
-    _pick_probes(
-        regions.labels, regions.cells.boxes, regions.area * regions.cells.side**2, image, probes, filled
-    )
-    shift, cost = guess.copy(), np.empty(count, np.float32)
+    probes, filled = pick_probes(regions, image)
+    shift, cost = guess.copy(), np.empty(len(regions), np.float32)
     _match(regions.cells.index, probes, filled, image_before, guess, np.float32(PER_PIXEL), shift, cost)
     quality = 1 / (1 + (cost / np.float32(HALF_QUALITY)) ** 2)
     return Flow(shift, quality, Links(*_link(probes, filled, shift, quality, before.labels)))
+
+
+def pick_probes(regions: Superpixels, image: Image) -> tuple[Array, Array]:
+    """int32 (n, PROBES, 5): x, y and colour of pixels spread over each superpixel; and how many each has."""
+    probes, filled = np.empty((len(regions), PROBES, 5), np.int32), np.zeros(len(regions), np.int32)
+    _pick_probes(
+        regions.labels, regions.cells.boxes, regions.area * regions.cells.side**2, image, probes, filled
+    )
+    return probes, filled
 
 
 @kernel
 def _pick_probes(
     labels: Array, boxes: Array, pixels: Array, image: Image, probes: Array, filled: Array
 ) -> None:
-    """Evenly many of each superpixel's pixels, as x, y and colour."""
     due = np.zeros(len(filled), np.float32)
     for cell in range(len(boxes)):
         for y in range(boxes[cell, 0], boxes[cell, 1]):

@@ -30,6 +30,11 @@ def summed(hits: Array, values: Array) -> Array:
     return totals
 
 
+def all_in(hits: Array, marked: Array) -> Array:
+    """Whether each sample falls on marked superpixels in every view that sees it."""
+    return np.asarray(summed(hits, padded(~marked, False, True)) == 0)
+
+
 def best_on_ray(hits: Array, scores: Array, count: int, least: float) -> Array:
     """Equation 6: per superpixel, the highest score among its samples, and at least `least`."""
     best = np.full(count + 2, least, np.float32)

@@ -8,7 +8,7 @@ from mvos_stream.core.arrays import Array
 from mvos_stream.engine.evidence.appearance import Appearance
 from mvos_stream.engine.graph.energy import NO_LINKS, Energy
 from mvos_stream.engine.graph.solver import minimise
-from mvos_stream.engine.links.samples import padded, summed, worst_views
+from mvos_stream.engine.links.samples import all_in, padded, summed, worst_views
 from mvos_stream.engine.search.scene import Scene
 from mvos_stream.engine.volume import quorum
 
@@ -55,7 +55,7 @@ def grow(
         odds -= BORDER * scene.border + OFF_HULL * ~hull + UNSAMPLED * np.isinf(support)
         layer.weigh(odds * scene.area, hits[chosen], gains, np.ones(views))
         before, subject = subject, minimise(layer.energy)[: scene.count]
-        solid = scene.all_in(hits, subject)
+        solid = all_in(hits, subject)
         points, explained = points.compress(solid, axis=0), scene.touched(hits.compress(solid, axis=0))
         if turn >= OPEN_ROUNDS and np.array_equal(before, subject):
             break

@@ -50,10 +50,6 @@ class Scene:
         keep = summed(hits, padded(np.zeros(self.count), 1, 1)) <= blind
         return points.compress(keep, axis=0), hits.compress(keep, axis=0)
 
-    def all_in(self, hits: Array, marked: Array) -> Array:
-        """Whether each sample falls on marked superpixels in every view that sees it."""
-        return summed(hits, padded(~marked, False, True)) == 0
-
     def widened(self, marked: Array) -> Array:
         """The marked superpixels and their neighbours."""
         first, second, _ = self.climbs

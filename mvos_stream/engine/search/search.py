@@ -8,7 +8,7 @@ from mvos_stream.core.arrays import Array
 from mvos_stream.engine.evidence.appearance import Appearance
 from mvos_stream.engine.features.dense import Described, Detail
 from mvos_stream.engine.search.floor import Ground
-from mvos_stream.engine.search.grow import FEWEST_SAMPLES, Finding, grow
+from mvos_stream.engine.search.grow import grow
 from mvos_stream.engine.search.scene import Scene
 from mvos_stream.engine.search.seed import best_column, standing_out
 from mvos_stream.engine.volume import Volume
@@ -24,7 +24,8 @@ CONSISTENT, BETTER = 0.85, 0.1  # try again below this consistency; keep a retry
 
 def search(
     views: Sequence[Described], volume: Volume, workers: Workers, rng: np.random.Generator
-) -> tuple[Layer, Finding]:
+) -> tuple[Layer, Array]:
+    """The instant's layer, ready to cut, and 3D points of the subject."""
     scene = Scene(views, volume, workers)
     looks = workers.map(lambda view: Appearance(view.sheet.regions, view.histograms), views)
     points, hits = (part[:SEED_SAMPLES] for part in scene.draw(volume.stage, 0.05, 3 * SEED_SAMPLES, 0, rng))
@@ -49,4 +50,4 @@ def search(
     layer.energy = found.energy
     for sheet, explained in zip(layer.sheets, layer.split(found.explained), strict=True):
         sheet.explained = explained
-    return layer, found
+    return layer, found.points

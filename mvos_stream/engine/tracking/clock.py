@@ -12,12 +12,18 @@ class Clock:
     elapsed_s: float = 0.0  # real seconds since the instant before
     step_s: float = 0.0  # the same in the subject's time
     now_s: float = 0.0
-    pace: float = 1.0
+    pace: float = SLOWEST
+
+    @property
+    def liveliness(self) -> float:
+        """From 0, for a scene that is as good as still, to nearly 1."""
+        return self.pace - SLOWEST
 
     def tick(self, elapsed_s: float) -> None:
         self.elapsed_s, self.step_s = elapsed_s, min(elapsed_s, LONGEST_STEP_S) * self.pace
         self.now_s += self.step_s
 
-    def follow(self, moved_share: float) -> None:
-        """Set the pace from the share of the subject's pixels that have just moved."""
+    def follow(self, moved: float, watched: float) -> None:
+        """Set the pace from how many of the subject's pixels have just moved. With none to watch, time is real."""
+        moved_share = moved / watched if watched else 1.0
         self.pace = min(max(moved_share / min(self.elapsed_s, LONGEST_STEP_S) / FULL_PACE, SLOWEST), 1.0)

@@ -1,26 +1,43 @@
-"""The cues of a camera that moves. It has no backdrop, so it rests on colour, flow and the other views."""
+"""The cues of a camera that moves: change against a backdrop that is recalled from its recent frames."""
 
 import numpy as np
 
 from mvos_stream.core.arrays import Array, Image, Mask
+from mvos_stream.engine.evidence.backdrop import Backdrop
+from mvos_stream.engine.evidence.blend import blend
+from mvos_stream.engine.evidence.change import change
+from mvos_stream.engine.evidence.parallax import Keyframe, recall
 from mvos_stream.engine.features.pixels import Pixels
-from mvos_stream.engine.features.raster import Cells
+from mvos_stream.engine.features.raster import Cells, grow
+from mvos_stream.engine.features.superpixels import Superpixels
 from mvos_stream.engine.refine import Patch, Refinement
 from mvos_stream.engine.sheet import Shot
 from mvos_stream.engine.tracking.clock import Clock
 from mvos_stream.engine.tracking.view import CELL
+from mvos_stream.engine.volume import Volume
 
-MARGIN, TIME_WEIGHT = 4, 1.5
+MARGIN, TIME_WEIGHT = 3, 1.0
 REFINEMENT = Refinement(band_px=4, smooth=3.0, contrast=9.0, coarse=0.6, bias=1.0, local=0.0)
-COLOUR = 1.0
+KEYFRAMES, KEYFRAME_S = 4, 0.13
+SURVEY_S = 0.3  # after a search the whole stage is watched for this long, for what the search has missed
+NOISE, LEAST_NOISE = 1.3, 1.5  # against the usual difference of a match; in grey levels
+UNMOVED, BUSY = 2.0, 0.2  # log-odds against what stays put, in full once this share of the subject has moved
+HALO_PX = 1  # round an old mask, pixels are a blend of subject and set
 
 
 class MovingCues:
-    def __init__(self) -> None:
+    def __init__(self, volume: Volume) -> None:
         self.margin, self.time_weight, self.refinement = MARGIN, TIME_WEIGHT, REFINEMENT
+        self._volume = volume
+        self._keyframes: list[Keyframe] = []
+        self._keyframe_age_s = self._searched_s = self._distance = self._activity = 0.0
+        self._latest: tuple[Shot, Array]  # and what is vouched for in it
 
     def watch(self, shot: Shot, subject: Mask, points: Array) -> tuple[Image, Array]:
-        raster = shot.lens.raster
+        raster, centre = shot.lens.raster, points.mean(0) if len(points) else self._volume.centre
+        self._distance = float(np.linalg.norm(centre - shot.pose.centre))
+        if self._searched_s < SURVEY_S or not len(points):
+            points = self._volume.stage
         pixels = shot.lens.project(points, shot.pose)
         y, x = np.divmod(pixels[pixels >= 0], raster.shape[1])
         candidates = np.zeros(raster.grid(CELL), bool)
@@ -28,21 +45,46 @@ class MovingCues:
         return shot.image, candidates
 
     def weigh(
-        self, shot: Shot, pixels: Pixels, cells: Cells, colour_odds: Array, clock: Clock
+        self, shot: Shot, pixels: Pixels, regions: Superpixels, colour_odds: Array, clock: Clock
     ) -> tuple[Array, Array]:
-        odds = np.zeros(pixels.words.shape, np.float32)
-        box = cells.extent()
-        odds[box] = (COLOUR * colour_odds).take(pixels.words[box], mode="clip")
-        return odds, np.ones(odds.shape, bool)
+        boxes, trust = regions.cells.boxes, np.zeros(pixels.slope.shape, np.float32)
+        backdrop, stillness = Backdrop(shot.image, trust, boxes), trust
+        if self._keyframes and len(regions):
+            past = recall(shot, regions, self._keyframes, self._distance, self._volume.floor)
+            backdrop = Backdrop(past.image, past.trust, boxes)
+            backdrop.noise = max(NOISE * float(np.percentile(past.difference, 30)), LEAST_NOISE)
+            texture = np.minimum(regions.mean_of(pixels.slope) / 18, 1)
+            stillness = regions.paint((-UNMOVED * self._activity * past.unmoved * texture).astype(np.float32))
+        odds, vouched = blend(
+            boxes, pixels.words, colour_odds, backdrop, *change(pixels, backdrop, boxes), stillness
+        )
+        self._latest = shot, vouched
+        return odds, vouched
 
     def begin(self, shot: Shot, subject: Mask) -> None:
-        pass
+        self._keyframes, self._searched_s, self._activity = [], 0.0, 0.0
+        self._keep(shot, subject)
 
-    def learn(self, pixels: Pixels, cells: Cells, patch: Patch, subject: Mask, clock: Clock) -> None:
-        pass
+    def learn(
+        self, pixels: Pixels, cells: Cells, patch: Patch, subject: Mask, clock: Clock
+    ) -> tuple[int, int]:
+        shot, vouched = self._latest
+        moved = np.count_nonzero(vouched[patch.box] & (patch.mask > 0)) / (np.count_nonzero(patch.mask) + 1)
+        self._activity = min(moved / BUSY, 1)
+        self._searched_s += clock.elapsed_s
+        self._keyframe_age_s += clock.elapsed_s
+        if self._keyframe_age_s >= KEYFRAME_S:
+            self._keep(shot, subject)
+        return 0, 0
 
     def scene_words(self, image: Image, side: int) -> Array:
         y, x = (axis.ravel() for axis in np.mgrid[: image.shape[0] : side, : image.shape[1] : side])
         return Pixels.read(image, np.column_stack([y, y + 1, x, x + 1]).astype(np.int32)).words[
             ::side, ::side
         ]
+
+    def _keep(self, shot: Shot, subject: Mask) -> None:
+        self._keyframes = [*self._keyframes, Keyframe(shot.image, shot.pose, grow(subject, HALO_PX))][
+            -KEYFRAMES:
+        ]
+        self._keyframe_age_s = 0.0

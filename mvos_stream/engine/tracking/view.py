@@ -11,11 +11,10 @@ from mvos_stream.core.arrays import Array, Image, Mask
 from mvos_stream.engine.evidence.colours import Colours
 from mvos_stream.engine.evidence.strokes import carried_marks
 from mvos_stream.engine.features.pixels import Pixels
-from mvos_stream.engine.features.raster import Cells, grow
-from mvos_stream.engine.features.superpixels import superpixels
+from mvos_stream.engine.features.raster import Cells, Raster, grow
+from mvos_stream.engine.features.superpixels import Superpixels, superpixels
 from mvos_stream.engine.features.tone import tones
 from mvos_stream.engine.graph.energy import Links, join_links
-from mvos_stream.engine.lens import Lens
 from mvos_stream.engine.links.adjacent import adjacent, tone_steps
 from mvos_stream.engine.links.flow import flow
 from mvos_stream.engine.links.sift import Keypoints, sift_links
@@ -28,6 +27,7 @@ LIGHTNESS = 2.5  # video keeps more detail in light than in colour
 COMPACTNESS, ROUNDS = 11.0, 2
 SMOOTH, CONTRAST = 2.5, 9.0  # equation 2: its weight, and the step in tone that halves it
 LINK_HALF_LIFE_S = 0.25  # time links weaken across a gap
+LEAST_TRUST, TRUST_S = 0.3, 0.5
 BRIDGED = 0.3  # the mean quality of flow below which SIFT is asked too
 
 
@@ -42,26 +42,29 @@ class Cues(Protocol):
         """The image to work on, and the cells in which the subject may be. `points` are where it last was."""
 
     def weigh(
-        self, shot: Shot, pixels: Pixels, cells: Cells, colour_odds: Array, clock: Clock
+        self, shot: Shot, pixels: Pixels, regions: Superpixels, colour_odds: Array, clock: Clock
     ) -> tuple[Array, Array]:
         """Log-odds per pixel, and whether a cue other than colour vouches for it."""
 
     def begin(self, shot: Shot, subject: Mask) -> None:
         """Take note of a subject that the search has found."""
 
-    def learn(self, pixels: Pixels, cells: Cells, patch: Patch, subject: Mask, clock: Clock) -> None: ...
+    def learn(
+        self, pixels: Pixels, cells: Cells, patch: Patch, subject: Mask, clock: Clock
+    ) -> tuple[int, int]:
+        """Returns how many of the subject's pixels have just moved, and how many were watched for it."""
 
     def scene_words(self, image: Image, side: int) -> Array:
         """One word per cell of the grid, of the picture without the subject as far as that is known."""
 
 
 class View:
-    def __init__(self, lens: Lens, cues: Cues) -> None:
+    def __init__(self, raster: Raster, cues: Cues) -> None:
         self.cues, self.colours = cues, Colours()
         self.trust = 1.0  # falls while the view disagrees with the others
-        self.subject: Mask = np.zeros(lens.raster.shape, np.uint8)  # the latest mask
-        self._raster = lens.raster
-        self._occupied = np.zeros(lens.raster.grid(CELL), bool)
+        self.subject: Mask = np.zeros(raster.shape, np.uint8)  # the latest mask
+        self._raster = raster
+        self._occupied = np.zeros(raster.grid(CELL), bool)
         self._shift = np.zeros((*self._occupied.shape, 2), np.int32)  # the latest flow, per cell
         self._seen: tuple[Pixels, Array]  # of the sheet in hand, and what is vouched for in it
 
@@ -72,12 +75,12 @@ class View:
             self._raster, CELL, None if everywhere else grow(candidates | self._occupied, self.cues.margin)
         )
         pixels = Pixels.read(image, cells.boxes)
-        evidence, vouched = self.cues.weigh(shot, pixels, cells, self.colours.odds, clock)
+        tone = tones(image, cells, LIGHTNESS)
+        regions = superpixels(tone, cells, COMPACTNESS, ROUNDS)
+        evidence, vouched = self.cues.weigh(shot, pixels, regions, self.colours.odds, clock)
         if shot.guide is not None:
             evidence += shot.guide
             vouched |= shot.guide > 0
-        tone = tones(image, cells, LIGHTNESS)
-        regions = superpixels(tone, cells, COMPACTNESS, ROUNDS)
         sheet = Sheet(shot, tone, regions, adjacent(regions), evidence)
         sheet.links = sheet.touching.scaled(SMOOTH * _likeness(sheet.touching, sheet, sheet))
         sheet.odds = regions.mean_of(evidence)
@@ -86,24 +89,29 @@ class View:
         self._seen = pixels, vouched
         return sheet
 
-    def begin(self, shot: Shot, patch: Patch) -> None:
+    def begin(self, sheet: Sheet, patch: Patch) -> None:
         """Start from a mask that the search has found."""
         self._note(patch)
-        self.cues.begin(shot, self.subject)
-        cells = Cells.of(self._raster, CELL, grow(self._occupied, self.cues.margin))
-        self._seen = Pixels.read(shot.image, cells.boxes), self.subject > 0
-        self.colours.count(
-            self._seen[0].words, cells.boxes, self.subject, self._seen[1], np.zeros(len(cells), bool), 0
-        )
+        self.cues.begin(sheet.shot, self.subject)
+        boxes = Cells.of(self._raster, CELL, grow(self._occupied, self.cues.margin)).boxes
+        words = Pixels.read(sheet.shot.image, boxes).words
+        self.colours.count(words, boxes, self.subject, self.subject > 0, np.zeros(len(boxes), bool), 0)
 
-    def learn(self, sheet: Sheet, patch: Patch, supported: Array, clock: Clock) -> None:
+    def learn(self, sheet: Sheet, patch: Patch, clock: Clock) -> Array:
+        """Returns the counts of `Cues.learn`."""
         self._note(patch)
         (pixels, vouched), cells = self._seen, sheet.regions.cells
-        self.cues.learn(pixels, cells, patch, self.subject, clock)
-        self.colours.count(pixels.words, cells.boxes, self.subject, vouched, supported, clock.step_s)
+        self.colours.count(pixels.words, cells.boxes, self.subject, vouched, sheet.explained, clock.step_s)
+        if patch.mask.size:
+            self.trust += (max(sheet.agreement(), LEAST_TRUST) - self.trust) * min(
+                clock.elapsed_s / TRUST_S, 1
+            )
+        return np.array(self.cues.learn(pixels, cells, patch, self.subject, clock))
 
-    def recolour(self, all_views: Array) -> None:
-        self.colours.update(all_views, self.cues.scene_words(self._seen[0].image, CELL)[~self._occupied])
+    def recolour(self, shot: Shot, all_views: Array) -> None:
+        """Bring the colours' odds up to date, given the mean of all views' subject counts."""
+        if all_views.any():
+            self.colours.update(all_views, self.cues.scene_words(shot.image, CELL)[~self._occupied])
 
     def _note(self, patch: Patch) -> None:
         self.subject = patch.whole(self._raster.shape)
