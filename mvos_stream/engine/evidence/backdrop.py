@@ -17,9 +17,9 @@ GHOST_BIAS, GHOST_LEVEL = 1.3, 300.0  # an outline must show this much more in t
 
 
 class Backdrop:
-    def __init__(self, image: Image, trust: Array | None = None, boxes: Array | None = None) -> None:
+    def __init__(self, image: Image, trust: Array | None = None, lines: Array | None = None) -> None:
         """`trust` is float32 from 0 to 1 per pixel. Without it the image is a plate, sure and never changed."""
-        self.pixels = Pixels.read(image.copy(), boxes)
+        self.pixels = Pixels.read(image.copy(), lines)
         self.is_plate = trust is None
         self.trust = np.ones(image.shape[:2], np.float32) if trust is None else trust.copy()
         self.noise = 1.0  # in grey levels, of the latest frame
@@ -36,9 +36,9 @@ class Backdrop:
         _watch(image, self.pixels.image, self.pixels.slope, side, self.noise, EDGE_TOLERANCE, probes)
         return probes >= 2
 
-    def learn(self, pixels: Pixels, boxes: Array, differs: Array, subject: Mask, seconds: float) -> None:
+    def learn(self, pixels: Pixels, lines: Array, differs: Array, subject: Mask, seconds: float) -> None:
         """Outside the mask, a pixel that matches gains trust; one that differs loses it, and is then replaced."""
-        _learn(boxes, *pixels, differs, subject, seconds * TRUST_PER_S, *self.pixels, self.trust)
+        _learn(lines, *pixels, differs, subject, seconds * TRUST_PER_S, *self.pixels, self.trust)
 
     def settle(self, cells: Array, side: int, seconds: float) -> None:
         """Idle cells, given as rows of (row, column), match the backdrop and so gain trust."""
@@ -104,18 +104,18 @@ def _watch(
 
 @kernel
 def _learn(
-    boxes: Array, image: Image, slope: Array, words: Array, differs: Array, subject: Mask, rate: float,
+    lines: Array, image: Image, slope: Array, words: Array, differs: Array, subject: Mask, rate: float,
     back: Image, back_slope: Array, back_words: Array, trust: Array,
 ) -> None:  # fmt: skip
-    for box in range(len(boxes)):
-        for y in range(boxes[box, 0], boxes[box, 1]):
-            for x in range(boxes[box, 2], boxes[box, 3]):
-                if not subject[y, x]:
-                    trust[y, x] = min(trust[y, x] + (-rate if differs[y, x] else rate), 1)
-                    if trust[y, x] < 0:
-                        trust[y, x], back_slope[y, x], back_words[y, x] = 0, slope[y, x], words[y, x]
-                        for channel in range(3):
-                            back[y, x, channel] = image[y, x, channel]
+    for line in range(len(lines)):
+        y = lines[line, 0]
+        for x in range(np.int64(lines[line, 1]), np.int64(lines[line, 2])):
+            if not subject[y, x]:
+                trust[y, x] = min(trust[y, x] + (-rate if differs[y, x] else rate), 1)
+                if trust[y, x] < 0:
+                    trust[y, x], back_slope[y, x], back_words[y, x] = 0, slope[y, x], words[y, x]
+                    for channel in range(3):
+                        back[y, x, channel] = image[y, x, channel]
 
 
 @kernel

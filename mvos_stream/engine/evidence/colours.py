@@ -4,6 +4,7 @@ import numpy as np
 
 from mvos_stream.core.arrays import Array, Mask
 from mvos_stream.engine.features.pixels import LATTICE_WORDS
+from mvos_stream.engine.features.raster import Cells
 from mvos_stream.engine.kernel import kernel
 
 MEMORY_S = 0.6
@@ -22,7 +23,7 @@ class Colours:
         self.odds = np.zeros(LATTICE_WORDS, np.float32)
 
     def count(
-        self, words: Array, boxes: Array, subject: Mask, vouched: Array, supported: Array, seconds: float
+        self, words: Array, cells: Cells, subject: Mask, vouched: Array, supported: Array, seconds: float
     ) -> None:
         """Only pixels that another cue vouches for teach the subject's colours, or the model feeds on itself.
 
@@ -30,7 +31,7 @@ class Colours:
         """
         fading = np.where(self.counts.sum(1) > FEWEST_PIXELS, np.exp(-seconds / MEMORY_S), 1)
         self.counts *= fading.astype(np.float32)[:, None]
-        _count(words, boxes, subject, vouched, supported, self.counts)
+        _count(words, cells.boxes, subject, vouched, supported, self.counts)
 
     def update(self, all_views: Array, scene_words: Array) -> None:
         """`all_views` is the mean of their subject counts; `scene_words` samples the picture off the subject."""
@@ -44,8 +45,8 @@ def _count(
     words: Array, boxes: Array, subject: Mask, vouched: Array, supported: Array, counts: Array
 ) -> None:
     for box in range(len(boxes)):
-        for y in range(boxes[box, 0], boxes[box, 1]):
-            for x in range(boxes[box, 2], boxes[box, 3]):
+        for y in range(np.int64(boxes[box, 0]), np.int64(boxes[box, 1])):
+            for x in range(np.int64(boxes[box, 2]), np.int64(boxes[box, 3])):
                 if vouched[y, x] and (subject[y, x] or supported[box]):
                     counts[1, words[y, x]] += np.float32(1)
                 elif not subject[y, x]:

@@ -20,36 +20,36 @@ class Motion:
         self._held = image.copy()  # the colour that each pixel took when it last moved
         self.moved_at = np.zeros(image.shape[:2])  # 0: never. float32 would blur the frames of a long day
 
-    def odds(self, pixels: Pixels, boxes: Array, colour_odds: Array, noise: float, now: float) -> Array:
-        """float32 log-odds inside `boxes`. `colour_odds` is per word."""
+    def odds(self, pixels: Pixels, lines: Array, colour_odds: Array, noise: float, now: float) -> Array:
+        """float32 log-odds on `lines`. `colour_odds` is per word."""
         odds = np.empty(pixels.slope.shape, np.float32)
         constants = np.array([MOVING, MOVING_S, STILL, STILL_S, DEVIATIONS, PROTECTION, noise], np.float32)
-        _motion(boxes, *pixels, colour_odds, constants, now, self._held, self.moved_at, odds)
+        _motion(lines, *pixels, colour_odds, constants, now, self._held, self.moved_at, odds)
         return odds
 
 
 @kernel
 def _motion(
-    boxes: Array, image: Image, slope: Array, words: Array, colour_odds: Array, constants: Array,
+    lines: Array, image: Image, slope: Array, words: Array, colour_odds: Array, constants: Array,
     now: float, held: Image, moved_at: Array, odds: Array,
 ) -> None:  # fmt: skip
     f = np.float32
     moving, moving_s, still, still_s = constants[0], constants[1], constants[2], constants[3]
     deviations, protection, noise = constants[4], constants[5], constants[6]
-    for box in range(len(boxes)):
-        for y in range(boxes[box, 0], boxes[box, 1]):
-            for x in range(boxes[box, 2], boxes[box, 3]):
-                squared, steep = f(0), f(slope[y, x])
+    for line in range(len(lines)):
+        y = lines[line, 0]
+        for x in range(np.int64(lines[line, 1]), np.int64(lines[line, 2])):
+            squared, steep = f(0), f(slope[y, x])
+            for channel in range(3):
+                squared += (f(image[y, x, channel]) - f(held[y, x, channel])) ** 2
+            tolerance = noise * (f(0.4) + f(0.6 / 128) * f(image[y, x, 1])) + f(0.04) * steep
+            if squared > f(3) * (deviations * tolerance) ** 2:
+                moved_at[y, x] = now
                 for channel in range(3):
-                    squared += (f(image[y, x, channel]) - f(held[y, x, channel])) ** 2
-                tolerance = noise * (f(0.4) + f(0.6 / 128) * f(image[y, x, 1])) + f(0.04) * steep
-                if squared > f(3) * (deviations * tolerance) ** 2:
-                    moved_at[y, x] = now
-                    for channel in range(3):
-                        held[y, x, channel] = image[y, x, channel]
-                age = f(now - moved_at[y, x])
-                # Stillness says little where the picture is flat or has the subject's colours.
-                against = min(age / still_s, f(1)) * min(f(0.15) + steep * f(1 / 18), f(1))
-                against *= max(f(1) - protection * max(colour_odds[words[y, x]], f(0)), f(0))
-                fresh = max(f(1) - age / moving_s, f(0)) if moved_at[y, x] else f(0)
-                odds[y, x] = moving * fresh - still * against
+                    held[y, x, channel] = image[y, x, channel]
+            age = f(now - moved_at[y, x])
+            # Stillness says little where the picture is flat or has the subject's colours.
+            against = min(age / still_s, f(1)) * min(f(0.15) + steep * f(1 / 18), f(1))
+            against *= max(f(1) - protection * max(colour_odds[words[y, x]], f(0)), f(0))
+            fresh = max(f(1) - age / moving_s, f(0)) if moved_at[y, x] else f(0)
+            odds[y, x] = moving * fresh - still * against

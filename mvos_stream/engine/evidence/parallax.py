@@ -57,7 +57,7 @@ def recall(
     difference, open_share, in_oldest = best[:, 3:].T
     sure = np.maximum(_matching(difference), open_share**4)
     image, trust = shot.image.copy(), np.zeros(lens.raster.shape, np.float32)
-    _warp(regions.labels, regions.cells.boxes, best, sure, images, masks, image, trust)
+    _warp(regions.labels, regions.cells.lines, best, sure, images, masks, image, trust)
     return Recall(image, trust, difference, _matching(in_oldest))
 
 
@@ -143,7 +143,7 @@ def _sweep(
 @kernel
 def _warp(
     labels: Array,
-    boxes: Array,
+    lines: Array,
     best: Array,
     sure: Array,
     images: Array,
@@ -151,12 +151,12 @@ def _warp(
     back: Image,
     trust: Array,
 ) -> None:
-    for box in range(len(boxes)):
-        for y in range(boxes[box, 0], boxes[box, 1]):
-            for x in range(boxes[box, 2], boxes[box, 3]):
-                own = labels[y, x]
-                key, u, v = int(best[own, 0]), np.float32(x) + best[own, 1], np.float32(y) + best[own, 2]
-                if key >= 0 and _is_open(masks, key, u, v):
-                    blue, green, red = _colour_at(images, key, u, v)
-                    back[y, x, 0], back[y, x, 1], back[y, x, 2] = blue + 0.5, green + 0.5, red + 0.5
-                    trust[y, x] = sure[own]
+    for line in range(len(lines)):
+        y = lines[line, 0]
+        for x in range(np.int64(lines[line, 1]), np.int64(lines[line, 2])):
+            own = labels[y, x]
+            key, u, v = int(best[own, 0]), np.float32(x) + best[own, 1], np.float32(y) + best[own, 2]
+            if key >= 0 and _is_open(masks, key, u, v):
+                blue, green, red = _colour_at(images, key, u, v)
+                back[y, x, 0], back[y, x, 1], back[y, x, 2] = blue + 0.5, green + 0.5, red + 0.5
+                trust[y, x] = sure[own]

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mvos_stream.core.arrays import Array, Image
+from mvos_stream.engine.features.raster import all_lines, rows
 from mvos_stream.engine.kernel import kernel
 
 LEVELS, HUES = 20, 24
@@ -23,27 +24,30 @@ class Pixels(NamedTuple):
     words: Array  # uint16
 
     @classmethod
-    def read(cls, image: Image, boxes: Array | None = None) -> Pixels:
-        """Slopes and words are written only inside `boxes` (top, bottom, left, right), if given."""
-        height, width = image.shape[:2]
-        pixels = cls(image, np.empty((height, width), np.uint8), np.empty((height, width), np.uint16))
-        _read(np.array([[0, height, 0, width]], np.int32) if boxes is None else boxes, *pixels, ROUGH)
-        return pixels
+    def read(cls, image: Image, lines: Array | None = None) -> Pixels:
+        """Slopes and words are written only on `lines` (see `Cells`), if given."""
+        slope, words = np.empty(image.shape[:2], np.uint8), np.empty(image.shape[:2], np.uint16)
+        _read(all_lines(image.shape) if lines is None else lines, rows(image), ROUGH, slope, words)
+        return cls(image, slope, words)
 
 
 @kernel
-def _read(boxes: Array, image: Image, slope: Array, words: Array, rough: int) -> None:
-    f, height, width = np.float32, image.shape[0], image.shape[1]
-    for box in range(len(boxes)):
-        for y in range(boxes[box, 0], boxes[box, 1]):
-            above, below = max(y - 1, 0), min(y + 1, height - 1)
-            for x in range(boxes[box, 2], boxes[box, 3]):
-                steep = abs(f(image[y, min(x + 1, width - 1), 1]) - f(image[y, max(x - 1, 0), 1]))
-                steep += abs(f(image[below, x, 1]) - f(image[above, x, 1]))
-                blue, red = f(image[y, x, 0]), f(image[y, x, 2])
-                grey = (blue + red) * f(0.25) + f(image[y, x, 1]) * f(0.5)
-                scale, middle, last = f(30) / (grey + f(40)), f(HUES / 2 + 0.5), f(HUES - 1)
-                u = int(min(max((blue - grey) * scale + middle, f(0)), last))
-                v = int(min(max((red - grey) * scale + middle, f(0)), last))
-                level = int(np.sqrt(grey) * f(LEVELS / 16)) + LEVELS * (steep > rough)
-                slope[y, x], words[y, x] = min(steep, f(255)), (level * HUES + u) * HUES + v
+def _read(lines: Array, image: Array, rough: int, slope: Array, words: Array) -> None:
+    f, i, (height, width) = np.float32, np.int32, slope.shape
+    for line in range(len(lines)):
+        y, left, right = lines[line, 0], np.int64(lines[line, 1]), np.int64(lines[line, 2])
+        above, below = np.uint32(max(y - 1, 0)), np.uint32(min(y + 1, height - 1))
+        slope[y, 0] = slope[y, width - 1] = 0  # the first and last column count as flat
+        for x in range(max(left, 1), min(right, width - 1)):
+            across = abs(f(image[y, np.uint64(3 * x + 4)]) - f(image[y, np.uint64(3 * x - 2)]))
+            slope[y, x] = i(
+                min(across + abs(f(image[below, 3 * x + 1]) - f(image[above, 3 * x + 1])), f(255))
+            )
+        for x in range(left, right):
+            blue, red = f(image[y, 3 * x]), f(image[y, 3 * x + 2])
+            grey = (blue + red) * f(0.25) + f(image[y, 3 * x + 1]) * f(0.5)
+            scale, middle, last = f(30) / (grey + f(40)), f(HUES / 2 + 0.5), f(HUES - 1)
+            u = i(min(max((blue - grey) * scale + middle, f(0)), last))
+            v = i(min(max((red - grey) * scale + middle, f(0)), last))
+            level = i(np.sqrt(grey) * f(LEVELS / 16)) + LEVELS * (slope[y, x] > rough)
+            words[y, x] = (level * HUES + u) * HUES + v

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mvos_stream.core.arrays import Array
-from mvos_stream.engine.features.raster import Cells
+from mvos_stream.engine.features.raster import Cells, rows
 from mvos_stream.engine.kernel import kernel
 
 
@@ -27,7 +27,7 @@ class Superpixels:
     def mean_of(self, values: Array) -> Array:
         """The mean over each superpixel of a float32 or uint8 image."""
         sums = np.zeros(len(self), np.float32)
-        _sum(values, self.labels, self.cells.boxes, sums)
+        _sum(values, self.labels.view(np.uint16), self.cells.lines, sums)
         return np.asarray(sums / np.maximum(self.area * self.cells.side**2, 1))
 
     def paint(self, values: Array, box: tuple[slice, slice] = np.s_[:, :]) -> Array:
@@ -45,72 +45,105 @@ def superpixels(tone: Array, cells: Cells, compactness: float, rounds: int) -> S
     """`compactness` is the difference in tone that counts as much as one cell of distance."""
     labels = np.full(tone.shape[:2], -1, np.int16)
     seeds = np.empty((len(cells), 6), np.float32)
-    _slic(tone, cells.index, cells.boxes, np.float32((compactness / cells.side) ** 2), rounds, labels, seeds)
+    stiffness = np.float32((compactness / cells.side) ** 2)
+    _slic(rows(tone), cells.index, cells.boxes, cells.lines, cells.side, stiffness, rounds, labels, seeds)
     return Superpixels(cells, labels, seeds[:, :3].copy(), seeds[:, 3:5].copy(), seeds[:, 5] / cells.side**2)
 
 
 @kernel
 def _slic(
-    tone: Array, index: Array, boxes: Array, stiffness: np.float32, rounds: int, labels: Array, seeds: Array
-) -> None:
+    tone: Array, index: Array, boxes: Array, lines: Array, side: int, stiffness: np.float32, rounds: int,
+    labels: Array, seeds: Array,
+) -> None:  # fmt: skip
     """Rows of `seeds` end as mean tone, x, y and pixel count."""
-    f = np.float32
     for cell in range(len(boxes)):
         top, bottom, left, right = boxes[cell, 0], boxes[cell, 1], boxes[cell, 2], boxes[cell, 3]
         for channel in range(3):
-            seeds[cell, channel] = tone[(top + bottom) // 2, (left + right) // 2, channel]
+            seeds[cell, channel] = tone[(top + bottom) // 2, (left + right) // 2 * 3 + channel]
         seeds[cell, 3], seeds[cell, 4] = (left + right - 1) / 2, (top + bottom - 1) / 2
-    sums = np.empty((len(boxes), 6), np.float32)
+    rivals, sums = np.empty((4, 6, labels.shape[1]), np.float32), np.empty((len(boxes), 8), np.float32)
+    least, best = np.empty(labels.shape[1], np.float32), np.empty(labels.shape[1], np.float32)
     for _ in range(rounds):
         sums.fill(0)
-        for row in range(index.shape[0]):
-            for column in range(index.shape[1]):
-                if index[row, column] >= 0:
-                    _assign(tone, index, boxes, row, column, seeds, stiffness, labels, sums)
+        for line in range(len(lines)):
+            y, left, right = lines[line, 0], lines[line, 1], lines[line, 2]
+            if y % side == 0 or y % side == side // 2:  # lines come cell row by cell row, run by run
+                _lay_out_rivals(index, seeds, y // side, y % side > 0, left, right, side, rivals)
+            _assign(tone, y, left, right, rivals, stiffness, least, best)
+            for x in range(np.int64(left), np.int64(right)):
+                seed = np.uint32(best[x])
+                labels[y, x] = seed
+                for part, value in enumerate(
+                    (
+                        tone[y, 3 * x],
+                        tone[y, 3 * x + 1],
+                        tone[y, 3 * x + 2],
+                        np.float32(x),
+                        np.float32(y),
+                        np.float32(1),
+                    )
+                ):
+                    sums[seed, part] += value
         for cell in range(len(boxes)):
             seeds[cell, 5] = sums[cell, 5]
-            if sums[cell, 5] > f(0):
-                for part in range(5):
-                    seeds[cell, part] = sums[cell, part] / sums[cell, 5]
+            for part in range(5 if sums[cell, 5] else 0):
+                seeds[cell, part] = sums[cell, part] / sums[cell, 5]
+
+
+@kernel
+def _lay_out_rivals(
+    index: Array,
+    seeds: Array,
+    row: int,
+    lower: bool,
+    left: np.uint32,
+    right: np.uint32,
+    side: int,
+    rivals: Array,
+) -> None:
+    """Per pixel of half a row of cells: its four seeds' tone, place and number, laid out to vectorise."""
+    near_row = min(max(row + 2 * lower - 1, 0), index.shape[0] - 1)
+    for column in range(left // side, (right + side - 1) // side):
+        for later in range(2):
+            near_column = min(max(column + 2 * later - 1, 0), index.shape[1] - 1)
+            start = column * side + later * (side // 2)
+            end = min(column * side + (side if later else side // 2), right)
+            for rival in range(4):
+                seed = index[near_row if rival & 1 else row, near_column if rival & 2 else column]
+                seed = np.uint32(seed if seed >= 0 else index[row, column])
+                a, b, c, u, v = seeds[seed, 0], seeds[seed, 1], seeds[seed, 2], seeds[seed, 3], seeds[seed, 4]
+                for x in range(np.uint64(start), np.uint64(end)):
+                    rivals[rival, 0, x], rivals[rival, 1, x], rivals[rival, 2, x] = a, b, c
+                    rivals[rival, 3, x], rivals[rival, 4, x], rivals[rival, 5, x] = u, v, seed
 
 
 @kernel
 def _assign(
-    tone: Array, index: Array, boxes: Array, row: int, column: int, seeds: Array, stiffness: np.float32,
-    labels: Array, sums: Array,
+    tone: Array, y: np.uint32, left: np.uint32, right: np.uint32, rivals: Array, stiffness: np.float32,
+    least: Array, best: Array,
 ) -> None:  # fmt: skip
     f = np.float32
-    own = index[row, column]
-    top, bottom, left, right = boxes[own, 0], boxes[own, 1], boxes[own, 2], boxes[own, 3]
-    middle_y, middle_x = (top + bottom) // 2, (left + right) // 2
-    for quarter in range(4):
-        lower, later = quarter >> 1, quarter & 1
-        near_row = min(max(row + 2 * lower - 1, 0), index.shape[0] - 1)
-        near_column = min(max(column + 2 * later - 1, 0), index.shape[1] - 1)
-        b, c, d = index[near_row, column], index[row, near_column], index[near_row, near_column]
-        rivals = (own, b if b >= 0 else own, c if c >= 0 else own, d if d >= 0 else own)
-        for y in range(middle_y if lower else top, bottom if lower else middle_y):
-            for x in range(middle_x if later else left, right if later else middle_x):
-                light, red, yellow = tone[y, x, 0], tone[y, x, 1], tone[y, x, 2]
-                best, least = own, f(np.inf)
-                for seed in rivals:
-                    distance = (light - seeds[seed, 0]) ** 2 + (red - seeds[seed, 1]) ** 2
-                    distance += (yellow - seeds[seed, 2]) ** 2
-                    distance += stiffness * ((f(x) - seeds[seed, 3]) ** 2 + (f(y) - seeds[seed, 4]) ** 2)
-                    best = seed if distance < least else best
-                    least = min(distance, least)
-                labels[y, x] = best
-                sums[best, 0] += light
-                sums[best, 1] += red
-                sums[best, 2] += yellow
-                sums[best, 3] += f(x)
-                sums[best, 4] += f(y)
-                sums[best, 5] += f(1)
+    for x in range(np.int64(left), np.int64(right)):
+        least[x] = np.inf
+    for rival in range(4):
+        for x in range(np.int64(left), np.int64(right)):
+            distance = (tone[y, 3 * x] - rivals[rival, 0, x]) ** 2 + (
+                tone[y, 3 * x + 1] - rivals[rival, 1, x]
+            ) ** 2
+            distance += (tone[y, 3 * x + 2] - rivals[rival, 2, x]) ** 2
+            distance += stiffness * (
+                (f(np.int32(x)) - rivals[rival, 3, x]) ** 2 + (f(y) - rivals[rival, 4, x]) ** 2
+            )
+            before, holder, seed = least[x], best[x], rivals[rival, 5, x]
+            best[x], least[x] = (
+                seed if distance < before else holder,
+                distance if distance < before else before,
+            )
 
 
 @kernel
-def _sum(values: Array, labels: Array, boxes: Array, sums: Array) -> None:
-    for cell in range(len(boxes)):
-        for y in range(boxes[cell, 0], boxes[cell, 1]):
-            for x in range(boxes[cell, 2], boxes[cell, 3]):
-                sums[labels[y, x]] += values[y, x]
+def _sum(values: Array, labels: Array, lines: Array, sums: Array) -> None:
+    for line in range(len(lines)):
+        y = lines[line, 0]
+        for x in range(np.int64(lines[line, 1]), np.int64(lines[line, 2])):
+            sums[labels[y, x]] += values[y, x]

@@ -13,9 +13,10 @@ from mvos_stream.engine.features.superpixels import Superpixels
 from mvos_stream.engine.graph.energy import Links
 from mvos_stream.engine.kernel import kernel
 
-PROBES = 12  # pixels per superpixel that are matched
+PROBES = 8  # pixels per superpixel that are matched
 HALF_QUALITY = 8.0  # mean difference in grey levels at which a match counts half
 PER_PIXEL = 0.08  # grey levels that a match must gain per pixel away from the expected shift
+GOOD_ENOUGH = 2.0  # a difference that is noise, and ends the search
 OUTLIER = 120  # the most that one probe costs, summed over its channels
 
 
@@ -52,7 +53,7 @@ def _pick_probes(
         for y in range(boxes[cell, 0], boxes[cell, 1]):
             for x in range(boxes[cell, 2], boxes[cell, 3]):
                 own = labels[y, x]
-                due[own] += np.float32(PROBES - 1.3)  # not a whole number, or probes line up in columns
+                due[own] += np.float32(PROBES - 0.6)  # not a whole number, or probes line up in columns
                 if due[own] >= pixels[own] and filled[own] < PROBES:
                     due[own] -= pixels[own]
                     probes[own, filled[own], 0], probes[own, filled[own], 1] = x, y
@@ -95,7 +96,7 @@ def _match(
                 cost[own] = _difference(probes, own, filled[own], before, x, y, 1e3)
             best = cost[own] + per_pixel * (abs(x - expected_x) + abs(y - expected_y))
             trial, stride, stale = 0, 1 if sweep or best < 4 else 4, 0
-            while stride and best > 1 and trial < 40:
+            while stride and best > GOOD_ENOUGH and trial < 40:
                 if trial < 2:
                     v = min(max(row + back * trial, 0), rows - 1)
                     other = index[v, min(max(column + back * (1 - trial), 0), columns - 1)]

@@ -9,7 +9,6 @@ from mvos_stream.engine.evidence.change import change
 from mvos_stream.engine.evidence.motion import Motion
 from mvos_stream.engine.features.pixels import Pixels
 from mvos_stream.engine.features.raster import Cells, Raster
-from mvos_stream.engine.features.superpixels import Superpixels
 from mvos_stream.engine.refine import Patch, Refinement
 from mvos_stream.engine.sheet import Shot
 from mvos_stream.engine.tracking.clock import Clock
@@ -38,15 +37,15 @@ class FixedCues:
         return image, self.backdrop.changed_cells(image, CELL, self._grid)
 
     def weigh(
-        self, shot: Shot, pixels: Pixels, regions: Superpixels, colour_odds: Array, clock: Clock
+        self, shot: Shot, pixels: Pixels, cells: Cells, colour_odds: Array, clock: Clock
     ) -> tuple[Array, Array]:
-        backdrop, cells, boxes = self.backdrop, regions.cells, regions.cells.boxes
-        changed, self._differs = change(pixels, backdrop, boxes)
+        backdrop, lines = self.backdrop, cells.lines
+        changed, self._differs = change(pixels, backdrop, lines)
         if backdrop.is_plate:
-            return blend(boxes, pixels.words, colour_odds, backdrop, changed, self._differs, changed)
+            return blend(lines, pixels.words, colour_odds, backdrop, changed, self._differs, changed)
         self.motion = motion = self.motion or Motion(pixels.image)
-        moved = motion.odds(pixels, boxes, colour_odds, backdrop.noise, clock.now_s)
-        odds, vouched = blend(boxes, pixels.words, colour_odds, backdrop, changed, self._differs, moved)
+        moved = motion.odds(pixels, lines, colour_odds, backdrop.noise, clock.now_s)
+        odds, vouched = blend(lines, pixels.words, colour_odds, backdrop, changed, self._differs, moved)
         box = cells.extent()
         vouched[box] &= motion.moved_at[box] > clock.now_s - RECENT_S
         if self._seed_strength:
@@ -64,7 +63,7 @@ class FixedCues:
     ) -> tuple[int, int]:
         if self.motion is None:
             return 0, 0
-        self.backdrop.learn(pixels, cells.boxes, self._differs, subject, clock.step_s)
+        self.backdrop.learn(pixels, cells.lines, self._differs, subject, clock.step_s)
         idle = cells.index < 0
         self.backdrop.settle(np.argwhere(idle & (self._unsettled_s > 0)).copy(), CELL, clock.step_s)
         self._unsettled_s = np.where(idle, self._unsettled_s - clock.step_s, 1 / TRUST_PER_S)

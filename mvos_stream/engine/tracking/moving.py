@@ -9,11 +9,12 @@ from mvos_stream.engine.evidence.change import change
 from mvos_stream.engine.evidence.parallax import Keyframe, recall
 from mvos_stream.engine.features.pixels import Pixels
 from mvos_stream.engine.features.raster import Cells, grow
-from mvos_stream.engine.features.superpixels import Superpixels
+from mvos_stream.engine.features.superpixels import superpixels
+from mvos_stream.engine.features.tone import tones
 from mvos_stream.engine.refine import Patch, Refinement
 from mvos_stream.engine.sheet import Shot
 from mvos_stream.engine.tracking.clock import Clock
-from mvos_stream.engine.tracking.view import CELL
+from mvos_stream.engine.tracking.view import CELL, COMPACTNESS, LIGHTNESS
 from mvos_stream.engine.volume import Volume
 
 MARGIN, TIME_WEIGHT = 3, 1.0
@@ -45,18 +46,19 @@ class MovingCues:
         return shot.image, candidates
 
     def weigh(
-        self, shot: Shot, pixels: Pixels, regions: Superpixels, colour_odds: Array, clock: Clock
+        self, shot: Shot, pixels: Pixels, cells: Cells, colour_odds: Array, clock: Clock
     ) -> tuple[Array, Array]:
-        boxes, trust = regions.cells.boxes, np.zeros(pixels.slope.shape, np.float32)
-        backdrop, stillness = Backdrop(shot.image, trust, boxes), trust
-        if self._keyframes and len(regions):
+        lines, trust = cells.lines, np.zeros(pixels.slope.shape, np.float32)
+        backdrop, stillness = Backdrop(shot.image, trust, lines), trust
+        if self._keyframes and len(cells):
+            regions = superpixels(tones(shot.image, cells, LIGHTNESS), cells, COMPACTNESS, rounds=1)
             past = recall(shot, regions, self._keyframes, self._distance, self._volume.floor)
-            backdrop = Backdrop(past.image, past.trust, boxes)
+            backdrop = Backdrop(past.image, past.trust, lines)
             backdrop.noise = max(NOISE * float(np.percentile(past.difference, 30)), LEAST_NOISE)
             texture = np.minimum(regions.mean_of(pixels.slope) / 18, 1)
             stillness = regions.paint((-UNMOVED * self._activity * past.unmoved * texture).astype(np.float32))
         odds, vouched = blend(
-            boxes, pixels.words, colour_odds, backdrop, *change(pixels, backdrop, boxes), stillness
+            lines, pixels.words, colour_odds, backdrop, *change(pixels, backdrop, lines), stillness
         )
         self._latest = shot, vouched
         return odds, vouched
@@ -79,9 +81,7 @@ class MovingCues:
 
     def scene_words(self, image: Image, side: int) -> Array:
         y, x = (axis.ravel() for axis in np.mgrid[: image.shape[0] : side, : image.shape[1] : side])
-        return Pixels.read(image, np.column_stack([y, y + 1, x, x + 1]).astype(np.int32)).words[
-            ::side, ::side
-        ]
+        return Pixels.read(image, np.column_stack([y, x, x + 1]).astype(np.uint32)).words[::side, ::side]
 
     def _keep(self, shot: Shot, subject: Mask) -> None:
         self._keyframes = [*self._keyframes, Keyframe(shot.image, shot.pose, grow(subject, HALO_PX))][

@@ -98,7 +98,7 @@ class Tracker:
             if isinstance(view.cues, FixedCues) and (backdrop := view.cues.backdrop).trust.any():
                 pixels = Pixels.read(backdrop.match_exposure(one.sheet.shot.image, view.subject))
                 one.sheet.evidence += (
-                    backdrop.trust * change(pixels, backdrop, one.sheet.regions.cells.boxes)[0]
+                    backdrop.trust * change(pixels, backdrop, one.sheet.regions.cells.lines)[0]
                 )
         layer, points = search.search(described, self._stage.volume_for(shots), self._workers, rng)
         self._window.push(layer)

@@ -23,9 +23,14 @@ from mvos_stream.engine.sheet import Sheet, Shot
 from mvos_stream.engine.tracking.clock import Clock
 
 CELL = 6  # working pixels
+HOPE, HOPEFUL_PIXELS, RIM = (
+    0.0,
+    6,
+    1,
+)  # a cell with this many pixels above these odds enters the graph, with its rim
 LIGHTNESS = 2.5  # video keeps more detail in light than in colour
 COMPACTNESS, ROUNDS = 11.0, 2
-SMOOTH, CONTRAST = 2.5, 9.0  # equation 2: its weight, and the step in tone that halves it
+SMOOTH, CONTRAST = 1.2, 9.0  # equation 2: its weight, and the step in tone that halves it
 LINK_HALF_LIFE_S = 0.25  # time links weaken across a gap
 LEAST_TRUST, TRUST_S = 0.3, 0.5
 BRIDGED = 0.3  # the mean quality of flow below which SIFT is asked too
@@ -42,7 +47,7 @@ class Cues(Protocol):
         """The image to work on, and the cells in which the subject may be. `points` are where it last was."""
 
     def weigh(
-        self, shot: Shot, pixels: Pixels, regions: Superpixels, colour_odds: Array, clock: Clock
+        self, shot: Shot, pixels: Pixels, cells: Cells, colour_odds: Array, clock: Clock
     ) -> tuple[Array, Array]:
         """Log-odds per pixel, and whether a cue other than colour vouches for it."""
 
@@ -66,7 +71,7 @@ class View:
         self._raster = raster
         self._occupied = np.zeros(raster.grid(CELL), bool)
         self._shift = np.zeros((*self._occupied.shape, 2), np.int32)  # the latest flow, per cell
-        self._seen: tuple[Pixels, Array]  # of the sheet in hand, and what is vouched for in it
+        self._seen: tuple[Pixels, Array, Cells]  # of the instant in hand: with what is vouched for, and where
 
     def look(self, shot: Shot, before: Sheet | None, points: Array, everywhere: bool, clock: Clock) -> Sheet:
         image, candidates = self.cues.watch(shot, self.subject, points)
@@ -74,34 +79,38 @@ class View:
         cells = Cells.of(
             self._raster, CELL, None if everywhere else grow(candidates | self._occupied, self.cues.margin)
         )
-        pixels = Pixels.read(image, cells.boxes)
-        tone = tones(image, cells, LIGHTNESS)
-        regions = superpixels(tone, cells, COMPACTNESS, ROUNDS)
-        evidence, vouched = self.cues.weigh(shot, pixels, regions, self.colours.odds, clock)
+        pixels = Pixels.read(image, cells.lines)
+        evidence, vouched = self.cues.weigh(shot, pixels, cells, self.colours.odds, clock)
+        self._seen = pixels, vouched, cells
         if shot.guide is not None:
             evidence += shot.guide
             vouched |= shot.guide > 0
+        if not everywhere:  # most of what changed is shadow or margin, and needs no superpixels
+            hopeful = (cells.count_above(evidence, HOPE) >= HOPEFUL_PIXELS) | self._occupied
+            cells = Cells.of(self._raster, CELL, grow(hopeful, RIM) & (cells.index >= 0))
+        tone = tones(image, cells, LIGHTNESS)
+        regions = superpixels(tone, cells, COMPACTNESS, ROUNDS)
         sheet = Sheet(shot, tone, regions, adjacent(regions), evidence)
         sheet.links = sheet.touching.scaled(SMOOTH * _likeness(sheet.touching, sheet, sheet))
         sheet.odds = regions.mean_of(evidence)
         if before is not None:
             self._link(sheet, before, clock.elapsed_s)
-        self._seen = pixels, vouched
         return sheet
 
     def begin(self, sheet: Sheet, patch: Patch) -> None:
         """Start from a mask that the search has found."""
         self._note(patch)
         self.cues.begin(sheet.shot, self.subject)
-        boxes = Cells.of(self._raster, CELL, grow(self._occupied, self.cues.margin)).boxes
-        words = Pixels.read(sheet.shot.image, boxes).words
-        self.colours.count(words, boxes, self.subject, self.subject > 0, np.zeros(len(boxes), bool), 0)
+        cells = Cells.of(self._raster, CELL, grow(self._occupied, self.cues.margin))
+        words = Pixels.read(sheet.shot.image, cells.lines).words
+        self.colours.count(words, cells, self.subject, self.subject > 0, np.zeros(len(cells), bool), 0)
 
     def learn(self, sheet: Sheet, patch: Patch, clock: Clock) -> Array:
         """Returns the counts of `Cues.learn`."""
         self._note(patch)
-        (pixels, vouched), cells = self._seen, sheet.regions.cells
-        self.colours.count(pixels.words, cells.boxes, self.subject, vouched, sheet.explained, clock.step_s)
+        pixels, vouched, cells = self._seen
+        supported = sheet.regions.cells.on_grid(sheet.explained)[cells.index >= 0]
+        self.colours.count(pixels.words, cells, self.subject, vouched, supported, clock.step_s)
         if patch.mask.size:
             self.trust += (max(sheet.agreement(), LEAST_TRUST) - self.trust) * min(
                 clock.elapsed_s / TRUST_S, 1
