@@ -27,12 +27,12 @@ from mvos_stream.engine.workers import Workers
 DETAIL = Detail(superpixels=2000, stride=1)
 SAMPLES = 100_000
 LAMBDA_1, LAMBDA_2, LAMBDA_3 = 2.0, 4.0, 0.05
+NEVER = 1e5  # equation 6 where no sample lands: that is known background
 INFINITE = 2.0  # a junction of twice its sample's gain is never cut
 
 # The paper gives no value for these.
 NEIGHBOURS = 5  # of equation 3
 MOST_ROUNDS = 20  # in case the labels go round in a circle
-SUREST = 14.0  # log-odds of equation 6 where its probability is 0 or 1
 STILL_LEVELS = 3  # grey levels within which a pixel is static
 PIXEL_SMOOTH, PIXEL_CONTRAST = 10.0, 4.0
 
@@ -118,7 +118,9 @@ class Paper:
                 affinity(chi_squared(links, histograms, before.described.histograms), picture.usual)
             )
             if sheet.shot.name not in self._stage.moving:
-                same = cv2.inRange(cv2.absdiff(image, old.shot.image), np.zeros(3), np.full(3, STILL_LEVELS))
+                same = cv2.inRange(
+                    cv2.absdiff(image, old.shot.image), np.zeros(3), np.full(3, STILL_LEVELS, float)
+                )
                 picture.static = regions.mean_of(same) / 255
         return picture
 
@@ -158,7 +160,7 @@ class Paper:
             [picture.counts @ model.odds + sheet.odds for picture, model, sheet in views]
         )
         samples = objectness(moment.words, models)
-        projection = np.minimum(best_on_ray(moment.hits, samples, layer.count, -SUREST), SUREST)
+        projection = best_on_ray(moment.hits, samples, layer.count, -NEVER)
         for sheet, explained in zip(layer.sheets, layer.split(projection > 0), strict=True):
             sheet.explained = explained
         layer.weigh(appearance + projection, moment.hits, LAMBDA_3 * samples, np.full(len(models), INFINITE))

@@ -24,6 +24,7 @@ class Refinement:
     coarse: float  # odds of keeping the superpixels' label, at the band's rim
     bias: float  # the weight of the cues that only superpixels carry
     local: float  # the weight of the tones on either side of the outline
+    lightness: float = 1.0  # its weight in a step in tone
     tolerance: float = 4.0  # how far a pixel's tone strays from its superpixel's
 
 
@@ -65,7 +66,18 @@ def refine(sheet: Sheet, subject: Array, how: Refinement) -> Patch:
             regions.area, subject, how.tolerance, how.local, odds,
         )  # fmt: skip
     links = _band_links(
-        ys, xs, top, left, node, mask, sheet.tone, regions.labels, how.smooth, how.contrast, odds
+        ys,
+        xs,
+        top,
+        left,
+        node,
+        mask,
+        sheet.tone,
+        regions.labels,
+        how.smooth,
+        how.contrast,
+        how.lightness,
+        odds,
     )
     mask[ys, xs] = minimise(Energy(odds, Links(*links).as_edges())) * np.uint8(255)
     return Patch(box, mask)
@@ -76,7 +88,7 @@ def cut_whole_image(sheet: Sheet, odds: Array, smooth: float, contrast: float) -
     labels, odds = sheet.regions.labels, odds.ravel()
     mask = np.ones(labels.shape, np.uint8)
     node, ys, xs = _band(mask, labels, 0, 0)
-    links = _band_links(ys, xs, 0, 0, node, mask, sheet.tone, labels, smooth, contrast, odds)
+    links = _band_links(ys, xs, 0, 0, node, mask, sheet.tone, labels, smooth, contrast, 1.0, odds)
     mask = minimise(Energy(odds, Links(*links).as_edges())).reshape(labels.shape) * np.uint8(255)
     return Patch(np.s_[0 : labels.shape[0], 0 : labels.shape[1]], mask)
 
@@ -136,7 +148,7 @@ def _add_local_odds(
 @kernel
 def _band_links(
     ys: Array, xs: Array, top: int, left: int, node: Array, mask: Mask, tone: Array, labels: Array,
-    smooth: float, contrast: float, odds: Array,
+    smooth: float, contrast: float, lightness: float, odds: Array,
 ) -> tuple[Array, Array, Array]:  # fmt: skip
     """Links between the band's pixels. A link to a pixel outside the band joins the odds."""
     f, count = np.float32, 0
@@ -150,7 +162,8 @@ def _band_links(
             step = f(0)
             if labels[top + v, left + u] >= 0:  # an idle cell has no tones
                 for channel in range(3):
-                    step += (tone[top + y, left + x, channel] - tone[top + v, left + u, channel]) ** 2
+                    gap = tone[top + y, left + x, channel] - tone[top + v, left + u, channel]
+                    step += (gap if channel else gap * f(lightness)) ** 2
             link = f(smooth) * (f(0.1) + f(1) / (f(1) + step * per_tone))
             if node[v, u] < 0:
                 odds[pixel] += link if mask[v, u] else -link

@@ -46,7 +46,7 @@ class Sheet:
         self.bias: Array = np.zeros(len(self.regions), np.float32)  # the cues that only superpixels carry
         self.subject: Array = np.zeros(len(self.regions), bool)  # the labels of the latest cut
         self.explained: Array = np.zeros(len(self.regions), bool)  # subject in 3D too, by all views
-        self.marks: Array | None = None  # log-odds that strokes have spread to each superpixel
+        self.marks: Array = np.zeros(len(self.regions), np.float32)  # log-odds that strokes have spread
 
     def agreement(self) -> float:
         """The share of the subject's superpixels that the other views explain."""

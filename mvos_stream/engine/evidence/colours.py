@@ -33,10 +33,10 @@ class Colours:
         self.counts *= fading.astype(np.float32)[:, None]
         _count(words, cells.boxes, subject, vouched, supported, self.counts)
 
-    def update(self, all_views: Array, scene_words: Array) -> None:
+    def update(self, all_views: Array, seeded: Array | np.float32, scene_words: Array) -> None:
         """`all_views` is the mean of their subject counts; `scene_words` samples the picture off the subject."""
         scene = np.bincount(scene_words, minlength=LATTICE_WORDS).astype(np.float32)
-        subject = self.counts[1] + np.float32(OTHER_VIEWS) * all_views
+        subject = self.counts[1] + seeded + np.float32(OTHER_VIEWS) * all_views
         _odds(subject, self.counts[0], scene, WHOLE_SCENE, UNHEARD, STRONGEST, self.odds)
 
 

@@ -27,6 +27,18 @@ class Motion:
         _motion(lines, *pixels, colour_odds, constants, now, self._held, self.moved_at, odds)
         return odds
 
+    def vouch_if_moved(self, lines: Array, since_s: float, vouched: Array) -> None:
+        """Clear `vouched` where a pixel has not moved since then."""
+        _vouch(lines, self.moved_at, since_s, vouched)
+
+
+@kernel
+def _vouch(lines: Array, moved_at: Array, since_s: float, vouched: Array) -> None:
+    for line in range(len(lines)):
+        y = lines[line, 0]
+        for x in range(np.int64(lines[line, 1]), np.int64(lines[line, 2])):
+            vouched[y, x] &= moved_at[y, x] > since_s
+
 
 @kernel
 def _motion(

@@ -5,10 +5,12 @@ import numpy as np
 
 from mvos_stream.core.arrays import Array, Image
 from mvos_stream.engine.features.raster import Raster
+from mvos_stream.engine.features.words import nearest
 from mvos_stream.engine.graph.energy import Links
 from mvos_stream.engine.links.adjacent import geodesic, tone_steps
-from mvos_stream.engine.links.samples import best_on_ray, padded
+from mvos_stream.engine.links.samples import padded, summed, touched
 from mvos_stream.engine.sheet import Sheet
+from mvos_stream.engine.volume import Volume
 from mvos_stream.engine.window import Layer
 
 CERTAIN = 50.0  # log-odds of a stroked pixel
@@ -18,7 +20,10 @@ TEXTURE_STEP, PER_LINK, REACH = (
     0.5,
     8.0,
 )  # in tone: a step that is free, the toll of any, and their limit
-SAME_SURFACE = 9.0  # the distance in tone within which two views may show one surface
+SAME_SURFACE = 4.0  # the distance in tone within which two superpixels may show one surface
+LOOK_PAST_SHADE = np.array([0.6, 1, 1], np.float32)
+PALETTE = 200  # the most tones of a mark that are looked for in other views
+SAMPLES = 400_000
 
 
 def stroke_odds(strokes: Image, raster: Raster) -> Array:
@@ -35,8 +40,9 @@ def stroke_odds(strokes: Image, raster: Raster) -> Array:
     return odds
 
 
-def spread_marks(layer: Layer, hits: Array) -> None:
-    """Add the marks of this instant's strokes to its sheets. `hits` are of samples throughout the volume."""
+def spread_marks(layer: Layer, volume: Volume, rng: np.random.Generator) -> None:
+    """Add the marks of this instant's strokes to its sheets."""
+    hits = layer.land(volume.around(volume.outskirts, 0, SAMPLES, rng))
     tone = np.concatenate([sheet.regions.tone for sheet in layer.sheets])
     for sign in (1, -1):
         drawn = [_flood(sheet, _stroked(sheet, sign)) for sheet in layer.sheets]
@@ -46,22 +52,20 @@ def spread_marks(layer: Layer, hits: Array) -> None:
         echoed = layer.split(_echoes(hits, marked, tone))
         for sheet, own, echo in zip(layer.sheets, drawn, echoed, strict=True):
             reached = own if own.any() else _flood(sheet, echo) & ~_stroked(sheet, -sign)
-            marks = np.zeros(len(reached), np.float32) if sheet.marks is None else sheet.marks
-            sheet.marks = np.where(reached, np.float32(sign * MARK), marks)
+            sheet.marks[reached] = sign * MARK
 
 
-def carried_marks(sheet: Sheet, before: Sheet, flow_links: Links) -> Array | None:
+def carry_marks(sheet: Sheet, before: Sheet, flow_links: Links) -> None:
     """A superpixel keeps a mark if most of it flows from marked superpixels of its own tone."""
-    if before.marks is None:
-        return None
+    if not before.marks.any():
+        return
     links = Links(*(part[flow_links.second >= 0] for part in flow_links))
-    say = links.weight / (1 + (tone_steps(links, sheet.regions, before.regions) / SAME_SURFACE) ** 4)
+    say = links.weight / (1 + (tone_steps(links, sheet.regions, before.regions) / (2 * SAME_SURFACE)) ** 4)
     count = len(sheet.regions)
     vote = np.bincount(links.first, say * before.marks[links.second], count) / (
         np.bincount(links.first, say, count) + 0.02
     )
-    marks = np.where(np.abs(vote) > MARK / 2, np.sign(vote) * MARK, 0).astype(np.float32)
-    return marks if marks.any() else None
+    sheet.marks[:] = np.where(np.abs(vote) > MARK / 2, np.sign(vote) * MARK, 0)
 
 
 def _stroked(sheet: Sheet, sign: int) -> Array:
@@ -77,11 +81,10 @@ def _flood(sheet: Sheet, start: Array) -> Array:
 
 
 def _echoes(hits: Array, marked: Array, tone: Array) -> Array:
-    """Superpixels that show a marked surface: under a sample on a mark, of a tone that most views confirm."""
-    on_mark = padded(marked, False, False)[hits]
-    hits, on_mark = hits[on_mark.any(1)], on_mark[on_mark.any(1)]
-    wanted = tone[hits[np.arange(len(hits)), on_mark.argmax(1)]]
-    alike = (np.linalg.norm(tone[np.maximum(hits, 0)] - wanted[:, None], axis=2) < SAME_SURFACE) & (hits >= 0)
-    share = alike.sum(1) / (hits >= 0).sum(1)
-    best = best_on_ray(np.where(alike, hits, np.int32(-1)), share, len(marked), 0)
-    return np.asarray(best >= max(best.max(), 0.6))
+    """Superpixels that may show a marked surface: under a sample on a mark, with a mark's tone in all views."""
+    palette = tone[marked][:: marked.sum() // PALETTE + 1] * LOOK_PAST_SHADE
+    tone = tone * LOOK_PAST_SHADE
+    alike = np.linalg.norm(tone - palette[nearest(tone, palette)], axis=1) < SAME_SURFACE
+    hits = hits[summed(hits, padded(marked, False, False)) > 0]
+    dissent = summed(hits, padded(~(alike | marked), True, True))
+    return touched(hits[dissent <= dissent.min(initial=hits.shape[1] // 4)], len(marked)) & alike

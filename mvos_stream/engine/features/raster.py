@@ -57,14 +57,6 @@ class Cells:
     def __len__(self) -> int:
         return len(self.boxes)
 
-    def extent(self) -> tuple[slice, slice]:
-        """The box of working pixels that holds every active cell."""
-        top, bottom, left, right = self.boxes.T if len(self) else np.zeros((4, 1), int)
-        return np.s_[top[0] : bottom[-1], left.min() : right.max()]
-
-    def on_pixels(self) -> Array:
-        return (self.index >= 0).repeat(self.side, 0).repeat(self.side, 1)
-
     def count_above(self, values: Array, level: float) -> Array:
         """Per cell of the grid, how many of its active pixels are above `level` in a float32 image."""
         counts = np.zeros(self.index.shape, np.int32)

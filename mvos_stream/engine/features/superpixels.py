@@ -41,18 +41,20 @@ class Superpixels:
         return touching[:-1]
 
 
-def superpixels(tone: Array, cells: Cells, compactness: float, rounds: int) -> Superpixels:
+def superpixels(
+    tone: Array, cells: Cells, compactness: float, rounds: int, lightness: float = 1.0
+) -> Superpixels:
     """`compactness` is the difference in tone that counts as much as one cell of distance."""
     labels = np.full(tone.shape[:2], -1, np.int16)
     seeds = np.empty((len(cells), 6), np.float32)
-    stiffness = np.float32((compactness / cells.side) ** 2)
-    _slic(rows(tone), cells.index, cells.boxes, cells.lines, cells.side, stiffness, rounds, labels, seeds)
+    weights = np.float32(lightness**2), np.float32((compactness / cells.side) ** 2)
+    _slic(rows(tone), cells.index, cells.boxes, cells.lines, cells.side, weights, rounds, labels, seeds)
     return Superpixels(cells, labels, seeds[:, :3].copy(), seeds[:, 3:5].copy(), seeds[:, 5] / cells.side**2)
 
 
 @kernel
 def _slic(
-    tone: Array, index: Array, boxes: Array, lines: Array, side: int, stiffness: np.float32, rounds: int,
+    tone: Array, index: Array, boxes: Array, lines: Array, side: int, weights: tuple[np.float32, np.float32], rounds: int,
     labels: Array, seeds: Array,
 ) -> None:  # fmt: skip
     """Rows of `seeds` end as mean tone, x, y and pixel count."""
@@ -69,7 +71,7 @@ def _slic(
             y, left, right = lines[line, 0], lines[line, 1], lines[line, 2]
             if y % side == 0 or y % side == side // 2:  # lines come cell row by cell row, run by run
                 _lay_out_rivals(index, seeds, y // side, y % side > 0, left, right, side, rivals)
-            _assign(tone, y, left, right, rivals, stiffness, least, best)
+            _assign(tone, y, left, right, rivals, weights, least, best)
             for x in range(np.int64(left), np.int64(right)):
                 seed = np.uint32(best[x])
                 labels[y, x] = seed
@@ -119,17 +121,16 @@ def _lay_out_rivals(
 
 @kernel
 def _assign(
-    tone: Array, y: np.uint32, left: np.uint32, right: np.uint32, rivals: Array, stiffness: np.float32,
+    tone: Array, y: np.uint32, left: np.uint32, right: np.uint32, rivals: Array, weights: tuple[np.float32, np.float32],
     least: Array, best: Array,
 ) -> None:  # fmt: skip
-    f = np.float32
+    f, (per_light, stiffness) = np.float32, weights
     for x in range(np.int64(left), np.int64(right)):
         least[x] = np.inf
     for rival in range(4):
         for x in range(np.int64(left), np.int64(right)):
-            distance = (tone[y, 3 * x] - rivals[rival, 0, x]) ** 2 + (
-                tone[y, 3 * x + 1] - rivals[rival, 1, x]
-            ) ** 2
+            distance = per_light * (tone[y, 3 * x] - rivals[rival, 0, x]) ** 2
+            distance += (tone[y, 3 * x + 1] - rivals[rival, 1, x]) ** 2
             distance += (tone[y, 3 * x + 2] - rivals[rival, 2, x]) ** 2
             distance += stiffness * (
                 (f(np.int32(x)) - rivals[rival, 3, x]) ** 2 + (f(y) - rivals[rival, 4, x]) ** 2

@@ -16,10 +16,11 @@ def adjacent(regions: Superpixels) -> Links:
     return Links(*_adjacent(regions.labels, cells.boxes, cells.index, cells.side, LONGEST_BORDER))
 
 
-def tone_steps(links: Links, first: Superpixels, second: Superpixels) -> Array:
+def tone_steps(links: Links, first: Superpixels, second: Superpixels, lightness: float = 1.0) -> Array:
     """The distance in mean tone across each link."""
     steps = np.empty(len(links.first), np.float32)
-    _steps(first.tone, second.tone, links.first, links.second, steps)
+    weights = np.array([lightness, 1, 1], np.float32)
+    _steps(first.tone * weights, second.tone * weights, links.first, links.second, steps)
     return steps
 
 

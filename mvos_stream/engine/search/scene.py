@@ -26,7 +26,7 @@ class Scene:
         self.tone = np.concatenate([sheet.regions.tone for sheet in self.sheets])
         self.border = np.concatenate([sheet.regions.on_border() for sheet in self.sheets])
         self.cues = np.concatenate(
-            [sheet.regions.mean_of(sheet.evidence) + sheet.bias for sheet in self.sheets]
+            [sheet.regions.mean_of(sheet.evidence) + sheet.marks for sheet in self.sheets]
         )
         self.histograms = [view.histograms for view in views]
         steps = [tone_steps(sheet.touching, sheet.regions, sheet.regions) for sheet in self.sheets]

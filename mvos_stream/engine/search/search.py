@@ -7,6 +7,7 @@ import numpy as np
 from mvos_stream.core.arrays import Array
 from mvos_stream.engine.evidence.appearance import Appearance
 from mvos_stream.engine.features.dense import Described, Detail
+from mvos_stream.engine.links.samples import all_in
 from mvos_stream.engine.search.floor import Ground
 from mvos_stream.engine.search.grow import grow
 from mvos_stream.engine.search.scene import Scene
@@ -18,6 +19,7 @@ from mvos_stream.engine.workers import Workers
 DETAIL = Detail(superpixels=3000, stride=2)
 SEED_SAMPLES = 150_000
 SEED_LEVEL = 0.28  # lower is safer: a seed that is too tight never grows back
+SURE = 1.5  # log-odds from which a backdrop or a stroke settles the seed
 FLOOR_FIT = 0.03  # to trust a plane that was found
 CONSISTENT, BETTER = 0.85, 0.1  # try again below this consistency; keep a retry that gains this much
 
@@ -29,7 +31,7 @@ def search(
     scene = Scene(views, volume, workers)
     looks = workers.map(lambda view: Appearance(view.sheet.regions, view.histograms), views)
     points, hits = (part[:SEED_SAMPLES] for part in scene.draw(volume.stage, 0.05, 3 * SEED_SAMPLES, 0, rng))
-    background = scene.border | ~scene.touched(hits)
+    background = (scene.border | ~scene.touched(hits) | (scene.cues < -SURE)) & (scene.cues < SURE)
     score = standing_out(scene, hits, background)
     inside, ground = score > SEED_LEVEL, Ground(scene)
     plane, fit = volume.floor, 1.0
@@ -38,6 +40,7 @@ def search(
     if fit > FLOOR_FIT and inside.any():
         background |= ground.floor(plane, points[inside], hits[inside])
         score = standing_out(scene, hits, background)
+    score = np.maximum(score, all_in(hits, scene.cues > SURE))
     found = grow(scene, looks, points[score > SEED_LEVEL], hits[score > SEED_LEVEL], rng)
     if found.consistency < CONSISTENT and score.any():  # clutter inflates the seed of a small subject
         keep = best_column(points, score, plane[:3], volume.axes)

@@ -16,6 +16,8 @@ FOOTPRINT_BINS = 64
 
 def standing_out(scene: Scene, hits: Array, background: Array) -> Array:
     """Per sample, about 0 to 1: fenced off from known background by edges in all views, and alike in them."""
+    if not len(hits):
+        return np.zeros(0, np.float32)
     distance = geodesic(scene.climbs, np.where(background, 0, np.inf))
     distance[np.isinf(distance)] = 0  # superpixels with no pixels
     for part, known in zip(scene.layer.split(distance), scene.layer.split(background), strict=True):

@@ -7,6 +7,7 @@ from mvos_stream.engine.evidence.backdrop import Backdrop
 from mvos_stream.engine.evidence.blend import blend
 from mvos_stream.engine.evidence.change import change
 from mvos_stream.engine.evidence.parallax import Keyframe, recall
+from mvos_stream.engine.evidence.seed import Seed
 from mvos_stream.engine.features.pixels import Pixels
 from mvos_stream.engine.features.raster import Cells, grow
 from mvos_stream.engine.features.superpixels import superpixels
@@ -18,17 +19,21 @@ from mvos_stream.engine.tracking.view import CELL, COMPACTNESS, LIGHTNESS
 from mvos_stream.engine.volume import Volume
 
 MARGIN, TIME_WEIGHT = 3, 1.0
-REFINEMENT = Refinement(band_px=4, smooth=3.0, contrast=9.0, coarse=0.6, bias=1.0, local=0.0)
+REFINEMENT = Refinement(
+    band_px=4, smooth=3.0, contrast=9.0, coarse=0.6, bias=1.0, local=0.0, lightness=LIGHTNESS
+)
 KEYFRAMES, KEYFRAME_S = 4, 0.13
 SURVEY_S = 0.3  # after a search the whole stage is watched for this long, for what the search has missed
 NOISE, LEAST_NOISE = 1.3, 1.5  # against the usual difference of a match; in grey levels
 UNMOVED, BUSY = 2.0, 0.2  # log-odds against what stays put, in full once this share of the subject has moved
+SEED_S = 0.3  # the seed's colours fade within this time, once the subject moves
 HALO_PX = 1  # round an old mask, pixels are a blend of subject and set
 
 
 class MovingCues:
     def __init__(self, volume: Volume) -> None:
         self.margin, self.time_weight, self.refinement = MARGIN, TIME_WEIGHT, REFINEMENT
+        self.seed: Seed | None = None  # for its colours only: its mask does not move with the camera
         self._volume = volume
         self._keyframes: list[Keyframe] = []
         self._keyframe_age_s = self._searched_s = self._distance = self._activity = 0.0
@@ -51,7 +56,7 @@ class MovingCues:
         lines, trust = cells.lines, np.zeros(pixels.slope.shape, np.float32)
         backdrop, stillness = Backdrop(shot.image, trust, lines), trust
         if self._keyframes and len(cells):
-            regions = superpixels(tones(shot.image, cells, LIGHTNESS), cells, COMPACTNESS, rounds=1)
+            regions = superpixels(tones(shot.image, cells), cells, COMPACTNESS, 1, LIGHTNESS)
             past = recall(shot, regions, self._keyframes, self._distance, self._volume.floor)
             backdrop = Backdrop(past.image, past.trust, lines)
             backdrop.noise = max(NOISE * float(np.percentile(past.difference, 30)), LEAST_NOISE)
@@ -65,6 +70,7 @@ class MovingCues:
 
     def begin(self, shot: Shot, subject: Mask) -> None:
         self._keyframes, self._searched_s, self._activity = [], 0.0, 0.0
+        self.seed = Seed(subject, Pixels.read(shot.image).words)
         self._keep(shot, subject)
 
     def learn(
@@ -73,6 +79,8 @@ class MovingCues:
         shot, vouched = self._latest
         moved = np.count_nonzero(vouched[patch.box] & (patch.mask > 0)) / (np.count_nonzero(patch.mask) + 1)
         self._activity = min(moved / BUSY, 1)
+        if self.seed:
+            self.seed.fade(clock.elapsed_s * self._activity / SEED_S)
         self._searched_s += clock.elapsed_s
         self._keyframe_age_s += clock.elapsed_s
         if self._keyframe_age_s >= KEYFRAME_S:

@@ -29,7 +29,6 @@ from mvos_stream.engine.workers import Workers
 
 SEARCHED = Refinement(band_px=8, smooth=4.0, contrast=4.0, coarse=0.5, bias=0.0, local=1.0)
 RETRY_S = 1.0  # between searches for a subject that moving cameras have lost
-STROKE_SAMPLES = 400_000
 CARRIED_POINTS = 2_000
 
 
@@ -100,7 +99,10 @@ class Tracker:
                 one.sheet.evidence += (
                     backdrop.trust * change(pixels, backdrop, one.sheet.regions.cells.lines)[0]
                 )
-        layer, points = search.search(described, self._stage.volume_for(shots), self._workers, rng)
+        volume = self._stage.volume_for(shots)
+        if any(shot.guide is not None for shot in shots):
+            spread_marks(Layer([one.sheet for one in described]), volume, rng)
+        layer, points = search.search(described, volume, self._workers, rng)
         self._window.push(layer)
         self._window.cut()
         self._points, self._searched_s = points[:CARRIED_POINTS], 0.0
@@ -118,8 +120,7 @@ class Tracker:
 
         layer = Layer(self._workers.map(look, views, shots))
         if guided:
-            volume = self._stage.volume_for(shots)
-            spread_marks(layer, layer.land(volume.around(volume.outskirts, 0, STROKE_SAMPLES, rng)))
+            spread_marks(layer, self._stage.volume_for(shots), rng)
         self._cut(layer, views, rng)
 
         def settle(view: View, sheet: Sheet) -> tuple[Patch, Array]:
@@ -132,8 +133,7 @@ class Tracker:
 
     def _cut(self, layer: Layer, views: Sequence[View], rng: np.random.Generator) -> None:
         for sheet in layer.sheets:
-            if sheet.marks is not None:
-                sheet.bias += sheet.marks
+            sheet.bias += sheet.marks
         odds = np.concatenate([sheet.odds + sheet.bias for sheet in layer.sheets])
         verdict = judge(layer, odds, self._sampler, self._points, rng)
         parts = (layer.split(part) for part in (verdict.bias, verdict.support > 0, verdict.anchors))
@@ -142,7 +142,7 @@ class Tracker:
             sheet.explained = explained
             if len(views) == 1:  # alone, a view cannot tell depth, so it keeps to what it had
                 anchors = sheet.regions.mean_of(view.subject) > 0
-            sheet.anchors = anchors if sheet.marks is None else anchors | (sheet.marks > 0)
+            sheet.anchors = anchors | (sheet.marks > 0)
         self._window.push(layer)
         trust = np.array([view.trust for view in views])
         layer.weigh((odds + verdict.bias) * layer.area, verdict.hits, verdict.gains, trust)

@@ -9,7 +9,8 @@ import numpy as np
 
 from mvos_stream.core.arrays import Array, Image, Mask
 from mvos_stream.engine.evidence.colours import Colours
-from mvos_stream.engine.evidence.strokes import carried_marks
+from mvos_stream.engine.evidence.seed import Seed
+from mvos_stream.engine.evidence.strokes import carry_marks
 from mvos_stream.engine.features.pixels import Pixels
 from mvos_stream.engine.features.raster import Cells, Raster, grow
 from mvos_stream.engine.features.superpixels import Superpixels, superpixels
@@ -42,6 +43,7 @@ class Cues(Protocol):
     margin: int  # cells that are worked on round the subject
     time_weight: float  # of equation 7
     refinement: Refinement
+    seed: Seed | None
 
     def watch(self, shot: Shot, subject: Mask, points: Array) -> tuple[Image, Array]:
         """The image to work on, and the cells in which the subject may be. `points` are where it last was."""
@@ -88,8 +90,8 @@ class View:
         if not everywhere:  # most of what changed is shadow or margin, and needs no superpixels
             hopeful = (cells.count_above(evidence, HOPE) >= HOPEFUL_PIXELS) | self._occupied
             cells = Cells.of(self._raster, CELL, grow(hopeful, RIM) & (cells.index >= 0))
-        tone = tones(image, cells, LIGHTNESS)
-        regions = superpixels(tone, cells, COMPACTNESS, ROUNDS)
+        tone = tones(image, cells)
+        regions = superpixels(tone, cells, COMPACTNESS, ROUNDS, LIGHTNESS)
         sheet = Sheet(shot, tone, regions, adjacent(regions), evidence)
         sheet.links = sheet.touching.scaled(SMOOTH * _likeness(sheet.touching, sheet, sheet))
         sheet.odds = regions.mean_of(evidence)
@@ -101,9 +103,6 @@ class View:
         """Start from a mask that the search has found."""
         self._note(patch)
         self.cues.begin(sheet.shot, self.subject)
-        cells = Cells.of(self._raster, CELL, grow(self._occupied, self.cues.margin))
-        words = Pixels.read(sheet.shot.image, cells.lines).words
-        self.colours.count(words, cells, self.subject, self.subject > 0, np.zeros(len(cells), bool), 0)
 
     def learn(self, sheet: Sheet, patch: Patch, clock: Clock) -> Array:
         """Returns the counts of `Cues.learn`."""
@@ -119,8 +118,9 @@ class View:
 
     def recolour(self, shot: Shot, all_views: Array) -> None:
         """Bring the colours' odds up to date, given the mean of all views' subject counts."""
-        if all_views.any():
-            self.colours.update(all_views, self.cues.scene_words(shot.image, CELL)[~self._occupied])
+        seeded = self.cues.seed.colours if self.cues.seed else np.float32(0)
+        if all_views.any() or seeded.any():
+            self.colours.update(all_views, seeded, self.cues.scene_words(shot.image, CELL)[~self._occupied])
 
     def _note(self, patch: Patch) -> None:
         self.subject = patch.whole(self._raster.shape)
@@ -137,7 +137,7 @@ class View:
         if before.subject.any() and found.quality.sum() < BRIDGED * len(regions):
             points = (Keypoints.find(one.shot.image, one.regions) for one in (sheet, before))
             links = join_links([links, sift_links(*points)])
-        sheet.marks = carried_marks(sheet, before, links)
+        carry_marks(sheet, before, links)
         if len(before.regions):
             likeness = np.where(links.second < 0, np.float32(1), _likeness(links, sheet, before))
             weight = self.cues.time_weight * 0.5 ** (elapsed_s / LINK_HALF_LIFE_S)
@@ -145,4 +145,4 @@ class View:
 
 
 def _likeness(links: Links, first: Sheet, second: Sheet) -> Array:
-    return 0.1 + 1 / (1 + (tone_steps(links, first.regions, second.regions) / CONTRAST) ** 2)
+    return 0.1 + 1 / (1 + (tone_steps(links, first.regions, second.regions, LIGHTNESS) / CONTRAST) ** 2)

@@ -18,9 +18,16 @@ def bearing_step(count: int) -> float:
 
 
 def ring_of_cameras(
-    rng: np.random.Generator, sizes: Sequence[tuple[int, int]], half_view: float, moving_times: Array | None
+    rng: np.random.Generator,
+    sizes: Sequence[tuple[int, int]],
+    half_view: float,
+    moving_times: Array | None,
+    off_centre: float = 0.0,
 ) -> tuple[Camera, ...]:
-    """One camera per size. With `moving_times` (seconds) they are hand-held, and have a pose for each."""
+    """One camera per size. With `moving_times` (seconds) they are hand-held, and have a pose for each.
+
+    `off_centre` moves the stage to the left of the picture, by that share of half its width.
+    """
     cameras = []
     for number, (width, height) in enumerate(sizes):
         bearing = FIRST_BEARING + bearing_step(len(sizes)) * (number + rng.uniform(-0.05, 0.05))
@@ -29,7 +36,7 @@ def ring_of_cameras(
         phases = rng.uniform(0, 2 * np.pi, (2, 6))
         poses = () if moving_times is None else tuple(_pose(stand + _sway(t, phases)) for t in moving_times)
         focal = min(width, height) / 2 / half_view * rng.uniform(0.97, 1.03)
-        centre = (np.array([width, height]) - 1) / 2 * rng.uniform(0.98, 1.02, 2)
+        centre = (np.array([width, height]) - 1) / 2 * (rng.uniform(0.98, 1.02, 2) - [off_centre, 0])
         cameras.append(
             Camera(
                 name=f"cam{number + 1:02d}",

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mvos_stream.core.arrays import Array
-from mvos_stream.media.synthetic.room_kernel import BOARDS, BOOKS, BOX, MOTTLED, PAINTING
+from mvos_stream.media.synthetic.room_kernel import BOARDS, BOOKS, BOX, CYCLORAMA, MOTTLED, PAINTING
 
 HALF_WIDTH, HEIGHT = 5.2, 3.6
 # BGR
@@ -30,9 +30,11 @@ def furnished_room(rng: np.random.Generator) -> Array:
 
 
 def backdrop(view: int) -> Array:
-    """A bare room in one view's own colours. Three views in a row share none."""
+    """An even cyclorama in one view's own colours. Three views in a row share none."""
     colours = BACKDROPS[view % len(BACKDROPS)]
-    return np.array([_floor(colours, MOTTLED), *(_wall(wall, colours, 20.0) for wall in range(4))], BOX)
+    boxes = np.array([_floor(colours, MOTTLED), *(_wall(wall, colours, 20.0) for wall in range(4))], BOX)
+    boxes["texture"] = CYCLORAMA
+    return boxes
 
 
 def _furniture(rng: np.random.Generator, wall: int, place: float, kind: int) -> list[tuple[object, ...]]:

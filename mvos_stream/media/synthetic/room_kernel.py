@@ -8,7 +8,7 @@ from numba import njit
 from mvos_stream.core.arrays import Array, Image
 
 BOX = np.dtype([("low", float, 3), ("high", float, 3), ("colours", float, (2, 3)), ("texture", np.int64)])
-MOTTLED, BOARDS, BOOKS, PAINTING = range(4)
+MOTTLED, BOARDS, BOOKS, PAINTING, CYCLORAMA = range(5)
 FACE_LIGHT = (0.9, 0.8, 1.0)  # by the axis that a face looks along
 
 
@@ -55,6 +55,8 @@ def draw_boxes(
             lit = FACE_LIGHT[facing] * (1.04 - 0.004 * (point[0] ** 2 + point[1] ** 2))
             if facing != 2:
                 lit *= min(0.8 + 0.3 * point[2], 1.0)  # less light gets down to the foot of things
+            if boxes[met]["texture"] == CYCLORAMA:  # evenly lit, and of one grain wherever the camera looks
+                mix, lit = _noise(70 * math.atan2(direction[1], direction[0]), 70 * direction[2]), 1.0
             colours = boxes[met]["colours"]
             for channel in range(3):
                 value = colours[0, channel] + mix * (colours[1, channel] - colours[0, channel])

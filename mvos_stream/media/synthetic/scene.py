@@ -52,15 +52,20 @@ class Scene:
 
     @classmethod
     def for_paper(cls, **changes: Any) -> Self:
-        """Three views that meet the assumptions of Djelouah et al."""
-        return replace(cls(paper=True, cameras=3, size=(480, 480), frames=5), **changes)
+        """Three views that meet the assumptions of Djelouah et al.
+
+        Each also sees past the common volume, since the paper learns its first background there.
+        """
+        return replace(cls(paper=True, cameras=3, size=(640, 400), frames=5), **changes)
 
     @cached_property
     def rig(self) -> Rig:
         sizes = [*self.sizes, *[self.size] * (self.cameras - len(self.sizes))]
         half_view = ring.TIGHT_HALF_VIEW if self.paper else ring.WIDE_HALF_VIEW
         times = np.arange(self.frames) / self.fps if self.moving else None
-        cameras = ring.ring_of_cameras(self._rng(_CAMERAS), sizes, half_view, times)
+        cameras = ring.ring_of_cameras(
+            self._rng(_CAMERAS), sizes, half_view, times, off_centre=0.4 * self.paper
+        )
         return Rig(cameras, units="m", fps=self.fps, up=np.array([0, 0, 1]), floor=0.0)
 
     @cached_property

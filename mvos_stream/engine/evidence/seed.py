@@ -1,0 +1,40 @@
+"""The search's mask as evidence. It holds while the scene is still, and gives way to what motion shows."""
+
+import numpy as np
+
+from mvos_stream.core.arrays import Array, Mask
+from mvos_stream.engine.features.pixels import LATTICE_WORDS
+from mvos_stream.engine.kernel import kernel
+
+ODDS = 2.0
+SPENT = 0.02
+
+
+class Seed:
+    def __init__(self, mask: Mask, words: Array) -> None:
+        self.strength = 1.0
+        self._mask = mask
+        self._colours = np.bincount(words[mask > 0], minlength=LATTICE_WORDS).astype(np.float32)
+
+    @property
+    def colours(self) -> Array:
+        """Word counts of the seed, as far as it still holds."""
+        return self._colours * np.float32(self.strength)
+
+    def hold(self, lines: Array, differs: Array, odds: Array) -> None:
+        """Draw `odds` towards the seed wherever nothing has changed."""
+        _hold(lines, self._mask, differs, np.float32(self.strength), np.float32(ODDS), odds)
+
+    def fade(self, time_constants: float) -> None:
+        self.strength *= float(np.exp(-time_constants)) * (self.strength > SPENT)
+
+
+@kernel
+def _hold(
+    lines: Array, mask: Mask, differs: Array, strength: np.float32, level: np.float32, odds: Array
+) -> None:
+    for line in range(len(lines)):
+        y = lines[line, 0]
+        for x in range(np.int64(lines[line, 1]), np.int64(lines[line, 2])):
+            if not differs[y, x]:
+                odds[y, x] += strength * ((level if mask[y, x] else -level) - odds[y, x])
