@@ -19,7 +19,7 @@ def enlarge(patch: Patch, raster: Raster, frame: Image) -> Mask:
     soft = cv2.resize(patch.mask, None, fx=step, fy=step)
     box = tuple(slice(part.start * step, part.stop * step) for part in patch.box)
     pixels = frame[box].copy()
-    rim = cv2.morphologyEx(patch.mask, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    rim: Array = cv2.morphologyEx(patch.mask, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     small = Raster((0, 0), step, patch.mask.shape).shrink(pixels)
     _lean(pixels, small, patch.mask, rim, step, LEAN, FAINT, soft)
     out[box] = cv2.threshold(soft, 127, 255, cv2.THRESH_BINARY)[1]

@@ -7,7 +7,7 @@ from mvos_stream.core.arrays import Array, Image
 
 
 class Memory(NamedTuple):
-    """Of one fixed camera, in plain arrays, so that it can be saved or sent. With an image alone it is a plate."""
+    """Of one fixed camera, in plain arrays that can be saved or sent. An image alone is a plate."""
 
     image: Image  # the working image without the subject
     trust: Array | None = None  # float32 per pixel, 0 to 1

@@ -11,7 +11,7 @@ KNOTS = 96  # per side of the table; interpolation is then good to a tenth of a 
 
 
 class Lens:
-    """The camera's own projection, tabulated over stereographic directions, which stay finite past 90 degrees."""
+    """The camera's projection, tabulated over stereographic directions: those pass 90 degrees."""
 
     def __init__(self, camera: Camera) -> None:
         self.camera, self.raster = camera, Raster.of(camera.size)

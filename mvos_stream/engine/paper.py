@@ -19,7 +19,7 @@ from mvos_stream.engine.links.samples import best_on_ray, touched
 from mvos_stream.engine.links.sift import Keypoints, sift_links
 from mvos_stream.engine.links.similar import affinity, chi_squared, similar
 from mvos_stream.engine.refine import Patch, cut_whole_image
-from mvos_stream.engine.sheet import Shot
+from mvos_stream.engine.sheet import Sheet, Shot
 from mvos_stream.engine.stage import Stage
 from mvos_stream.engine.window import Layer, Window
 from mvos_stream.engine.workers import Workers
@@ -71,7 +71,7 @@ class Paper:
         moment = self._sample(layer, pictures, rng)
         self._moments.append(moment)
         self._window.push(layer)
-        layer.label(moment.region)  # a camera with no models yet starts from the common volume's outline
+        layer.label(np.concatenate([*map(_first_guess, layer.sheets, layer.split(moment.region))]))
         lost = [name for name, model in self._models.items() if not model.has_subject]
         self._estimate([shot.name for shot in shots if shot.name not in self._models or shot.name in lost])
         for _ in range(MOST_ROUNDS):
@@ -101,19 +101,19 @@ class Paper:
         picture = _Picture(
             described, histograms * (regions.area * regions.cells.side**2)[:, None], float(apart.mean())
         )
+        unlike = chi_squared(alike, histograms, histograms)
         sheet.links = join_links([
             touching.scaled(LAMBDA_1 * affinity(apart, picture.usual)),
-            alike.scaled(LAMBDA_2 * affinity(chi_squared(alike, histograms, histograms), picture.usual)),
+            alike.scaled(LAMBDA_2 * affinity(unlike, picture.usual)),
         ])  # fmt: skip
         sheet.odds = regions.mean_of(sheet.evidence) * regions.area * regions.cells.side**2  # strokes
         earlier = self._moments[-1].pictures if self._moments else []
         for before in (one for one in earlier if one.described.sheet.shot.name == sheet.shot.name):
             old = before.described.sheet
             picture.keypoints = Keypoints.find(image, regions)
-            links = join_links([
-                flow(regions, image, old.regions, old.shot.image, np.zeros((len(regions), 2), np.int32)).links,
-                sift_links(picture.keypoints, before.keypoints or Keypoints.find(old.shot.image, old.regions)),
-            ])  # fmt: skip
+            flowed = flow(regions, image, old.regions, old.shot.image, np.zeros((len(regions), 2), np.int32))
+            old_keypoints = before.keypoints or Keypoints.find(old.shot.image, old.regions)
+            links = join_links([flowed.links, sift_links(picture.keypoints, old_keypoints)])
             sheet.past = links.scaled(
                 affinity(chi_squared(links, histograms, before.described.histograms), picture.usual)
             )
@@ -141,13 +141,14 @@ class Paper:
         return _Moment(layer, pictures, hits, np.stack(words, axis=1), touched(hits, layer.count))
 
     def _estimate(self, names: Sequence[str]) -> None:
-        """Each camera's histograms from its labels over the window. Static pixels count as background too."""
+        """Each camera's histograms from its labels over the window. Static pixels count as background."""
         counts = {name: np.zeros((3, WORDS)) for name in names}
         for moment in self._moments:
             for picture, region in zip(moment.pictures, moment.layer.split(moment.region), strict=True):
                 sheet = picture.described.sheet
                 if sheet.shot.name in counts:
-                    members = [sheet.subject, np.maximum(~sheet.subject, picture.static), region]
+                    moving_subject = sheet.subject * (1 - picture.static)
+                    members = [moving_subject, 1 - moving_subject, region]
                     counts[sheet.shot.name] += np.array(members, np.float32) @ picture.counts
         self._models |= {name: Histograms(*rows) for name, rows in counts.items() if rows.any()}
 
@@ -164,3 +165,12 @@ class Paper:
         for sheet, explained in zip(layer.sheets, layer.split(projection > 0), strict=True):
             sheet.explained = explained
         layer.weigh(appearance + projection, moment.hits, LAMBDA_3 * samples, np.full(len(models), INFINITE))
+
+
+def _first_guess(sheet: Sheet, region: Array) -> Array:
+    """A camera with no models yet starts from the outline of the common volume.
+
+    Where that fills the picture the paper has no background to start from, and the border stands in.
+    """
+    border = sheet.regions.on_border()
+    return region & ~border if np.count_nonzero(~region) < np.count_nonzero(border) else region

@@ -54,7 +54,7 @@ def refine(sheet: Sheet, subject: Array, how: Refinement) -> Patch:
     top, left = (max(int(edge) - room, 0) for edge in (boxes[0, 0], boxes[:, 2].min()))
     box = np.s_[top : min(int(boxes[-1, 1]) + room, height), left : min(int(boxes[:, 3].max()) + room, width)]
     mask = regions.paint(subject * np.uint8(255), box)
-    nearby = cv2.blur(mask, (2 * how.band_px + 1,) * 2)
+    nearby: Array = cv2.blur(mask, (2 * how.band_px + 1,) * 2)
     node, ys, xs = _band(nearby, regions.labels, top, left)
     odds = np.empty(len(ys), np.float32)
     _band_odds(
@@ -62,8 +62,8 @@ def refine(sheet: Sheet, subject: Array, how: Refinement) -> Patch:
     )
     if how.local:
         _add_local_odds(
-            ys, xs, top, left, sheet.tone, regions.cells.index, regions.cells.side, regions.tone, regions.centre,
-            regions.area, subject, how.tolerance, how.local, odds,
+            ys, xs, top, left, sheet.tone, regions.cells.index, regions.cells.side, regions.tone,
+            regions.centre, regions.area, subject, how.tolerance, how.local, odds,
         )  # fmt: skip
     links = _band_links(
         ys,

@@ -74,7 +74,8 @@ class Engine:
 
     def _restart(self) -> None:
         self._stage.reset()
-        self._window, self._last = Window(self._options.window), None
+        self._window = Window(self._options.window)
+        self._last: Instant | None = None
         self._held: deque[tuple[Instant, Layer | None]] = deque()
         self._memories = {**self.learned, **self._plates}
         self._empty: dict[str, list[Image]] = {}  # the frames so far of plates that are being taken
@@ -92,7 +93,7 @@ class Engine:
         if self._options.lookahead:  # the caller may reuse its arrays before these frames are emitted
             instant = replace(instant, images={name: image.copy() for name, image in instant.images.items()})
         self._held.append((instant, self._window.newest if usable else None))
-        self._last: Instant | None = instant
+        self._last = instant
 
     def _shots(self, instant: Instant, guides: Mapping[str, Array]) -> list[Shot]:
         """In the rig's order. Everything is checked before anything changes."""

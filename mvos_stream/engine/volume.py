@@ -88,8 +88,8 @@ class Volume:
                 f"the cameras {', '.join(names)} share no volume: check that R and t take the world "
                 "to the camera (x_cam = R x + t), with z pointing forward"
             )
-        for name, sees in zip(names, seen[shared].any(0), strict=True):
-            if not sees:
+        for name, sees in zip(names, seen[shared].T, strict=True):
+            if not sees.any():
                 raise InputError(f"camera {name} shares no volume with the others: check its R and t")
 
 

@@ -25,10 +25,10 @@ def warm_up(method: str) -> None:
     )
     engine = Engine(rig, {"0": _picture(0)}, Options(method))
     nudged = replace(rig["2"].pose, t=np.array([0.01, 0, 3]))
-    for index in range(3):
+    for index in range(4):
         images = {name: _picture(8 + index) for name in rig.names}
         guides = {"0": stroke_odds(_picture(2), Raster.of((SIDE, SIDE)))} if index == 1 else {}
-        engine.push(Instant(index, index, images, {"2": nudged} if index == 2 else {}), guides)
+        engine.push(Instant(index, index * 10**8, images, {"2": nudged} if index >= 2 else {}), guides)
     engine.close()
 
 

@@ -180,7 +180,7 @@ def test_the_demo_leaves_a_picture_and_a_clip_in_place_of_earlier_ones(tmp_path)
         (out / name).write_text("from an earlier demo")
     status, output = finished("demo", "--frames", 6, cwd=tmp_path)
     assert status == 0, output
-    assert float(re.search(r"exact masks: ([\d.]+)", output)[1]) > 0.5
+    assert float(re.search(r"exact masks: ([\d.]+)", output)[1]) > 0.9
     assert (
         read_image(out / "outlines.png").shape == (720, 1280, 3)
         and len(VideoReader(out / "outlines.mp4")) == 6

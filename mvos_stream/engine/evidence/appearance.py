@@ -34,7 +34,9 @@ class Appearance:
         x, y = np.rint(regions.centre / (tile_cells * regions.cells.side)).astype(np.int64).T
         shape = (y.max() + 1, x.max() + 1, WORDS)
         tile = (y * shape[1] + x)[self._row]
-        near = np.bincount(tile * WORDS + self._word, self._mass * background[self._row], np.prod(shape))
+        near: Array = np.bincount(
+            tile * WORDS + self._word, self._mass * background[self._row], np.prod(shape)
+        )
         near = _bell(shape[0]) @ near.astype(np.float32).reshape(shape[0], -1)
         near = (_bell(shape[1]) @ near.reshape(shape)).reshape(-1, WORDS)
         kind = np.arange(WORDS) < COLOUR_WORDS

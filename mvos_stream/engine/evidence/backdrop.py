@@ -18,7 +18,7 @@ GHOST_BIAS, GHOST_LEVEL = 1.3, 300.0  # an outline must show this much more in t
 
 class Backdrop:
     def __init__(self, image: Image, trust: Array | None = None, lines: Array | None = None) -> None:
-        """`trust` is float32 from 0 to 1 per pixel. Without it the image is a plate, sure and never changed."""
+        """`trust` is float32 from 0 to 1 per pixel. Without it the image is a plate, never changed."""
         self.pixels = Pixels.read(image.copy(), lines)
         self.is_plate = trust is None
         self.trust = np.ones(image.shape[:2], np.float32) if trust is None else trust.copy()
@@ -37,7 +37,7 @@ class Backdrop:
         return probes >= 2
 
     def learn(self, pixels: Pixels, lines: Array, differs: Array, subject: Mask, seconds: float) -> None:
-        """Outside the mask, a pixel that matches gains trust; one that differs loses it, and is then replaced."""
+        """Off the mask, a pixel gains trust if it matches. Otherwise it loses it, and is then replaced."""
         _learn(lines, *pixels, differs, subject, seconds * TRUST_PER_S, *self.pixels, self.trust)
 
     def settle(self, cells: Array, side: int, seconds: float) -> None:
@@ -55,7 +55,7 @@ class Backdrop:
         lean = self.pixels.slope[patch.box][rim] - GHOST_BIAS * pixels.slope[patch.box][rim]
         ghosts = np.bincount(parts[rim], lean, count) > GHOST_LEVEL
         if ghosts.any():
-            self.trust[patch.box][ghosts.take(parts)] = 0
+            self.trust[patch.box][ghosts.take(np.asarray(parts, np.int32))] = 0
 
 
 @kernel

@@ -34,7 +34,7 @@ class Colours:
         _count(words, cells.boxes, subject, vouched, supported, self.counts)
 
     def update(self, all_views: Array, seeded: Array | np.float32, scene_words: Array) -> None:
-        """`all_views` is the mean of their subject counts; `scene_words` samples the picture off the subject."""
+        """`all_views` is the mean of their subject counts; `scene_words` samples the rest of the picture."""
         scene = np.bincount(scene_words, minlength=LATTICE_WORDS).astype(np.float32)
         subject = self.counts[1] + seeded + np.float32(OTHER_VIEWS) * all_views
         _odds(subject, self.counts[0], scene, WHOLE_SCENE, UNHEARD, STRONGEST, self.odds)

@@ -89,7 +89,7 @@ def _colour_at(
 @kernel
 def _is_open(masks: Array, key: int, x: np.float32, y: np.float32) -> bool:
     inside = 0 <= x < masks.shape[2] - 1 and 0 <= y < masks.shape[1] - 1
-    return inside and masks[key, np.uint32(y + 0.5), np.uint32(x + 0.5)] == 0
+    return not masks[key, np.uint32(y + 0.5), np.uint32(x + 0.5)] if inside else False
 
 
 @kernel
@@ -103,7 +103,11 @@ def _sweep(
     hidden: float,
     best: Array,
 ) -> None:
-    """Rows of `best`: keyframe, shift in x and y, difference, share of depths in the open, difference in the oldest."""
+    """Fill a row of `best` per superpixel.
+
+    It holds the keyframe, shift in x and y, and difference of the best match in the open; the share of
+    depths that were in the open; and the least difference in the oldest keyframe.
+    """
     f, height, width = np.float32, images.shape[1], images.shape[2]
     for own in range(len(filled)):
         count, least, least_in_oldest, open_share = filled[own], f(255), f(255), f(0)

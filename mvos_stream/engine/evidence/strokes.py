@@ -81,10 +81,11 @@ def _flood(sheet: Sheet, start: Array) -> Array:
 
 
 def _echoes(hits: Array, marked: Array, tone: Array) -> Array:
-    """Superpixels that may show a marked surface: under a sample on a mark, with a mark's tone in all views."""
+    """Superpixels that may show a marked surface: under a sample on a mark, of its tone in all views."""
     palette = tone[marked][:: marked.sum() // PALETTE + 1] * LOOK_PAST_SHADE
     tone = tone * LOOK_PAST_SHADE
     alike = np.linalg.norm(tone - palette[nearest(tone, palette)], axis=1) < SAME_SURFACE
     hits = hits[summed(hits, padded(marked, False, False)) > 0]
     dissent = summed(hits, padded(~(alike | marked), True, True))
-    return touched(hits[dissent <= dissent.min(initial=hits.shape[1] // 4)], len(marked)) & alike
+    best = hits[dissent <= dissent.min(initial=hits.shape[1] // 4)]
+    return np.asarray(touched(best, len(marked)) & alike)

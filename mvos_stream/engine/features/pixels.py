@@ -38,7 +38,7 @@ def _read(lines: Array, image: Array, rough: int, slope: Array, words: Array) ->
         y, left, right = lines[line, 0], np.int64(lines[line, 1]), np.int64(lines[line, 2])
         above, below = np.uint32(max(y - 1, 0)), np.uint32(min(y + 1, height - 1))
         slope[y, 0] = slope[y, width - 1] = 0  # the first and last column count as flat
-        for x in range(max(left, 1), min(right, width - 1)):
+        for x in range(left + (left == 0), right - (right == width)):
             across = abs(f(image[y, np.uint64(3 * x + 4)]) - f(image[y, np.uint64(3 * x - 2)]))
             slope[y, x] = i(
                 min(across + abs(f(image[below, 3 * x + 1]) - f(image[above, 3 * x + 1])), f(255))

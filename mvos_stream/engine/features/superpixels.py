@@ -54,8 +54,8 @@ def superpixels(
 
 @kernel
 def _slic(
-    tone: Array, index: Array, boxes: Array, lines: Array, side: int, weights: tuple[np.float32, np.float32], rounds: int,
-    labels: Array, seeds: Array,
+    tone: Array, index: Array, boxes: Array, lines: Array, side: int,
+    weights: tuple[np.float32, np.float32], rounds: int, labels: Array, seeds: Array,
 ) -> None:  # fmt: skip
     """Rows of `seeds` end as mean tone, x, y and pixel count."""
     for cell in range(len(boxes)):
@@ -109,7 +109,7 @@ def _lay_out_rivals(
         for later in range(2):
             near_column = min(max(column + 2 * later - 1, 0), index.shape[1] - 1)
             start = column * side + later * (side // 2)
-            end = min(column * side + (side if later else side // 2), right)
+            end = min(column * side + (side if later else side // 2), int(right))
             for rival in range(4):
                 seed = index[near_row if rival & 1 else row, near_column if rival & 2 else column]
                 seed = np.uint32(seed if seed >= 0 else index[row, column])
@@ -121,8 +121,8 @@ def _lay_out_rivals(
 
 @kernel
 def _assign(
-    tone: Array, y: np.uint32, left: np.uint32, right: np.uint32, rivals: Array, weights: tuple[np.float32, np.float32],
-    least: Array, best: Array,
+    tone: Array, y: np.uint32, left: np.uint32, right: np.uint32, rivals: Array,
+    weights: tuple[np.float32, np.float32], least: Array, best: Array,
 ) -> None:  # fmt: skip
     f, (per_light, stiffness) = np.float32, weights
     for x in range(np.int64(left), np.int64(right)):

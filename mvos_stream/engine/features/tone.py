@@ -11,7 +11,7 @@ def tones(image: Image, cells: Cells) -> Array:
     """float32 (h, w, 3): lightness, green to red, blue to yellow. Only the active cells are written.
 
     It is close to Lab with the darks stretched, at a fraction of the cost. Lightness runs from 29 to 98.
-    Where a distance takes a `lightness` weight, raise it to split light from shade, and lower it to look past shading.
+    Where a distance takes a `lightness` weight, raising it splits light from shade.
     """
     out = np.empty(image.shape, np.float32)
     _tones(cells.lines, rows(image), rows(out))

@@ -42,7 +42,7 @@ def _chi_squared(first_rows: Array, second_rows: Array, first: Array, second: Ar
 
 @kernel
 def _nearest(by_word: Array, nearest: Array) -> None:
-    """All histograms have one sum, so the distance falls as sum(ab / (a + b)) rises: that skips empty words."""
+    """With equal sums, the distance falls as sum(ab / (a + b)) rises, and that skips empty words."""
     count, wanted = nearest.shape
     overlap, best = np.empty(count, np.float32), np.empty(wanted, np.float32)
     for own in range(count):

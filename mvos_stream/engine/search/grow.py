@@ -14,8 +14,8 @@ from mvos_stream.engine.volume import quorum
 
 ROUNDS, OPEN_ROUNDS = 6, 3  # in the open ones, what the other views allow is not yet learned as background
 SAMPLES, SAMPLE_NODES = 100_000, 4_000
-MARGIN = 0.3  # room for the subject to grow, against its size
-JOINT = 0.7  # what all samples together gain, per superpixel of subject
+MARGIN = 0.5  # room for the subject to grow, against its size
+JOINT = 1.2  # what all samples together gain, per superpixel of subject
 OFF_HULL, UNSAMPLED, BORDER = 1.0, 3.0, 5.0  # odds against a superpixel
 FEWEST_SAMPLES = 10
 

@@ -13,7 +13,7 @@ from mvos_stream.engine.volume import Volume
 from mvos_stream.engine.window import Layer
 from mvos_stream.engine.workers import Workers
 
-SMOOTH = 5.0
+SMOOTH = 3.5
 
 
 class Scene:

@@ -36,7 +36,7 @@ def best_column(points: Array, score: Array, up: Array, axes: Array) -> Array:
     across = np.cross(up, axes[np.abs(axes @ up).argmin()])
     plan = points @ np.array([across, np.cross(up, across)]).T
     x, y = ((plan - plan.min(0)) / (np.ptp(plan, axis=0).max() + 1e-30) * (FOOTPRINT_BINS - 1)).astype(int).T
-    stacked = np.bincount(x * FOOTPRINT_BINS + y, score**1.5, FOOTPRINT_BINS**2)
+    stacked: Array = np.bincount(x * FOOTPRINT_BINS + y, score**1.5, FOOTPRINT_BINS**2)
     stacked = cv2.GaussianBlur(stacked.reshape(FOOTPRINT_BINS, -1), (0, 0), 1)
     parts = cv2.connectedComponents((stacked > 0.5 * stacked.max()).astype(np.uint8), connectivity=4)[1]
     footprint = parts == parts.flat[stacked.argmax()]

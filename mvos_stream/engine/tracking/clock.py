@@ -24,6 +24,6 @@ class Clock:
         self.now_s += self.step_s
 
     def follow(self, moved: float, watched: float) -> None:
-        """Set the pace from how many of the subject's pixels have just moved. With none to watch, time is real."""
+        """Set the pace by how many of the subject's pixels just moved. With none watched, time is real."""
         moved_share = moved / watched if watched else 1.0
         self.pace = min(max(moved_share / min(self.elapsed_s, LONGEST_STEP_S) / FULL_PACE, SLOWEST), 1.0)

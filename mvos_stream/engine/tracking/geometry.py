@@ -23,7 +23,7 @@ GAIN, SUREST = 0.08, 2.0  # a sample node's gain per unit of log-odds, and the m
 NEUTRAL = 0.25  # the support at which equation 6 says nothing
 EMPTY_RAY, EMPTIEST = 0.7, 3.0  # kept low, or one occluded view would cut them all
 FULL_RAY = 0.15
-FAR = np.float32(30)  # log-odds that stand for no doubt at all
+FAR = 30.0  # log-odds that stand for no doubt at all
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +70,7 @@ def anchored(sheet: Sheet, anchors: Array) -> Array:
     """The subject's superpixels, less the parts that do not reach into the common volume."""
     cells = sheet.regions.cells
     count, parts = cv2.connectedComponents(grow(cells.on_grid(sheet.subject), 1))
-    part, kept = parts[cells.index >= 0], np.zeros(count, bool)
+    part, kept = np.asarray(parts, np.int32)[cells.index >= 0], np.zeros(count, bool)
     kept[part[sheet.subject & anchors]] = True
     return np.asarray(sheet.subject & kept[part])
 

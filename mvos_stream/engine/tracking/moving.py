@@ -23,8 +23,8 @@ REFINEMENT = Refinement(
     band_px=4, smooth=3.0, contrast=9.0, coarse=0.6, bias=1.0, local=0.0, lightness=LIGHTNESS
 )
 KEYFRAMES, KEYFRAME_S = 4, 0.13
-SURVEY_S = 0.3  # after a search the whole stage is watched for this long, for what the search has missed
-NOISE, LEAST_NOISE = 1.3, 1.5  # against the usual difference of a match; in grey levels
+SURVEY_S = 0.1  # after a search the whole stage is watched for this long, for what the search has missed
+NOISE, LEAST_NOISE = 1.8, 1.5  # against the usual difference of a match; in grey levels
 UNMOVED, BUSY = 2.0, 0.2  # log-odds against what stays put, in full once this share of the subject has moved
 SEED_S = 0.3  # the seed's colours fade within this time, once the subject moves
 HALO_PX = 1  # round an old mask, pixels are a blend of subject and set
@@ -83,7 +83,7 @@ class MovingCues:
             self.seed.fade(clock.elapsed_s * self._activity / SEED_S)
         self._searched_s += clock.elapsed_s
         self._keyframe_age_s += clock.elapsed_s
-        if self._keyframe_age_s >= KEYFRAME_S:
+        if self._keyframe_age_s >= KEYFRAME_S * len(self._keyframes) / KEYFRAMES:
             self._keep(shot, subject)
         return 0, 0
 

@@ -1,4 +1,4 @@
-"""Where a tracked instant's 3D samples are drawn: thinly through the volume, then densely where it may be filled."""
+"""A tracked instant's 3D samples: thinly through the volume, then densely where it may be filled."""
 
 import numpy as np
 
@@ -29,7 +29,7 @@ class Sampler:
         alive = np.arange(len(volume.outskirts), dtype=np.int32)
         for sheet in fixed:
             alive = alive[: _keep_active(alive, self._cells_in(sheet), sheet.regions.cells.index.ravel())]
-        return volume.outskirts.take(alive, axis=0)
+        return np.asarray(volume.outskirts.take(alive, axis=0))
 
     def scatter(self, proposals: Array, rng: np.random.Generator) -> Array:
         if not len(proposals):

@@ -112,11 +112,13 @@ class Tracker:
     def _track(self, shots: Sequence[Shot], views: Sequence[View], rng: np.random.Generator) -> None:
         clock, before = self._clock, self._window.newest
         guided = any(shot.guide is not None for shot in shots)
-        all_colours = sum(view.colours.counts[1] for view in views) / np.float32(len(views))
+        all_colours = np.mean([view.colours.counts[1] for view in views], axis=0)
 
         def look(view: View, shot: Shot) -> Sheet:
             view.recolour(shot, all_colours)
-            return view.look(shot, before and before.sheet_of(shot.name), self._points, guided, clock)
+            return view.look(
+                shot, before.sheet_of(shot.name) if before else None, self._points, guided, clock
+            )
 
         layer = Layer(self._workers.map(look, views, shots))
         if guided:

@@ -13,7 +13,7 @@ from mvos_stream.engine.evidence.seed import Seed
 from mvos_stream.engine.evidence.strokes import carry_marks
 from mvos_stream.engine.features.pixels import Pixels
 from mvos_stream.engine.features.raster import Cells, Raster, grow
-from mvos_stream.engine.features.superpixels import Superpixels, superpixels
+from mvos_stream.engine.features.superpixels import superpixels
 from mvos_stream.engine.features.tone import tones
 from mvos_stream.engine.graph.energy import Links, join_links
 from mvos_stream.engine.links.adjacent import adjacent, tone_steps
@@ -34,7 +34,7 @@ COMPACTNESS, ROUNDS = 11.0, 2
 SMOOTH, CONTRAST = 1.2, 9.0  # equation 2: its weight, and the step in tone that halves it
 LINK_HALF_LIFE_S = 0.25  # time links weaken across a gap
 LEAST_TRUST, TRUST_S = 0.3, 0.5
-BRIDGED = 0.3  # the mean quality of flow below which SIFT is asked too
+BRIDGED = 0.4  # the mean quality of flow, where the subject seems to be, below which SIFT is asked too
 
 
 class Cues(Protocol):
@@ -134,7 +134,8 @@ class View:
         self._shift[:] = 0
         self._shift[active] = found.shift * (found.quality[:, None] > 0.5)
         links = found.links
-        if before.subject.any() and found.quality.sum() < BRIDGED * len(regions):
+        likely = found.quality[sheet.odds > 0]
+        if before.subject.any() and likely.sum() < BRIDGED * len(likely):
             points = (Keypoints.find(one.shot.image, one.regions) for one in (sheet, before))
             links = join_links([links, sift_links(*points)])
         carry_marks(sheet, before, links)

@@ -1,0 +1,163 @@
+"""The default method on the synthetic studio, in each situation that users bring."""
+
+import subprocess
+import sys
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from engine_kit import BLUE, RED, iou, mean_iou, same_masks, segment, stroke_down
+
+from mvos_stream import Pose, Segmenter
+from mvos_stream.engine.links import sift
+from mvos_stream.engine.tracking import view
+from mvos_stream.media.synthetic import Scene, Timeline
+
+WALK = Scene(3, size=(480, 270), frames=16, bystander=True)
+HAND_HELD = Scene(7, size=(480, 270), frames=16, moving=True)
+
+
+def test_with_a_plate_shadows_and_a_bystander_are_background():
+    results = segment(WALK, WALK.plates)
+    assert mean_iou(WALK, results) > 0.93
+    assert min(results[-1].confidence.values()) > 0.9
+
+
+def test_several_figures_and_cameras_of_different_sizes():
+    scene = Scene(2, sizes=((1282, 721), (360, 480)), frames=6, figures=3)
+    assert mean_iou(scene, segment(scene, scene.plates)) > 0.93
+
+
+def test_an_empty_stage_gives_empty_masks():
+    scene = replace(WALK, figures=0)
+    assert not any(mask.any() for result in segment(scene, scene.plates) for mask in result.masks.values())
+
+
+def test_the_first_frames_can_serve_as_the_plate():
+    scene = replace(WALK, frames=60, bystander=False, timelines=(Timeline(enter=8),))
+    results = segment(scene, start="empty")
+    assert not any(mask.any() for result in results[:8] for mask in result.masks.values())
+    assert mean_iou(scene, results[-5:]) > 0.93
+
+
+def test_without_a_plate_and_after_reading_the_take_first():
+    causal = mean_iou(WALK, segment(WALK))
+    with Segmenter(WALK.rig) as segmenter:
+        segmenter.learn(WALK)
+        assert mean_iou(WALK, list(segmenter.run(WALK))) >= causal > 0.85
+
+
+def test_a_still_scene_is_found_and_does_not_fade():
+    scene = Scene(5, frames=30, timelines=(Timeline(still=(0, 30)),))
+    results = segment(scene)
+    assert mean_iou(scene, results[-1:]) > mean_iou(scene, results[:1]) - 0.02 > 0.8
+
+
+def test_moving_cameras():
+    assert mean_iou(HAND_HELD, segment(HAND_HELD)[4:]) > 0.85
+
+
+def test_a_dropped_instant_does_not_shift_a_moving_cameras_poses():
+    kept = [HAND_HELD.instant(index) for index in (0, 1, 2, 6, 7, 8, 14, 15)]
+    from_the_rig = segment(HAND_HELD, instants=[replace(instant, poses={}) for instant in kept])
+    assert same_masks(from_the_rig, segment(HAND_HELD, instants=kept))
+    shifted = [replace(instant, poses=HAND_HELD.instant(count).poses) for count, instant in enumerate(kept)]
+    assert mean_iou(HAND_HELD, from_the_rig[3:]) > mean_iou(
+        HAND_HELD, segment(HAND_HELD, instants=shifted)[3:]
+    )
+
+
+def test_sift_is_asked_only_where_flow_fails(monkeypatch):
+    matched = []
+    monkeypatch.setattr(view, "sift_links", lambda *points: matched.append(1) or sift.sift_links(*points))
+    segment(WALK, WALK.plates, map(WALK.instant, (0, 1, 2)))
+    assert not matched
+    segment(WALK, WALK.plates, map(WALK.instant, (0, 15)))
+    assert matched
+
+
+def test_the_windows_length_and_the_lookahead_change_the_result():
+    five = segment(WALK)
+    assert not same_masks(five, segment(WALK, window=1))
+    ahead = segment(WALK, lookahead=4)
+    assert [result.index for result in ahead] == list(range(16))
+    assert not same_masks(five, ahead)
+    assert not same_masks(ahead, segment(WALK, window=10, lookahead=9))
+
+
+@pytest.mark.parametrize(("scene", "plates"), [(WALK, True), (WALK, False), (HAND_HELD, False)])
+def test_the_same_input_gives_the_same_masks_whatever_memory_held(scene, plates, monkeypatch):
+    instants, empty = list(scene)[:8], np.empty
+    with Segmenter(scene.rig, scene.plates if plates else None) as segmenter:
+        first = list(segmenter.run(instants))
+
+        def soiled(*shape_and_type, **more):
+            array = empty(*shape_and_type, **more)
+            array.reshape(-1).view(np.uint8)[:] = 0xFE
+            return array
+
+        monkeypatch.setattr(np, "empty", soiled)
+        later = [replace(instant, time_ns=instant.time_ns + 18 * 10**17) for instant in instants]
+        assert same_masks(first, list(segmenter.run(later)))
+
+
+@pytest.mark.parametrize(
+    ("scene", "plates"), [(WALK, True), (replace(WALK, frames=1), False), (HAND_HELD, False)]
+)
+def test_the_worlds_unit_origin_and_axes_do_not_matter(scene, plates):
+    turn, shift = cv2.Rodrigues(np.array([0.7, -1.9, 0.4]))[0], np.array([52_000.0, -9_000, 310_000])
+
+    def in_millimetres(pose):
+        return Pose(pose.R @ turn.T, 1000 * pose.t - pose.R @ turn.T @ shift)
+
+    cameras = [
+        replace(c, pose=in_millimetres(c.pose), poses=tuple(map(in_millimetres, c.poses)))
+        for c in scene.rig.cameras
+    ]
+    up = turn @ scene.rig.up
+    rig, instants = replace(scene.rig, cameras=cameras, up=up, floor=up @ shift), [i.images for i in scene]
+    with Segmenter(rig, scene.plates if plates else None) as segmenter:
+        moved = mean_iou(scene, list(segmenter.run(instants)))
+    assert moved == pytest.approx(mean_iou(scene, segment(scene, scene.plates if plates else None)), abs=0.02)
+    assert moved > 0.7
+
+
+def test_a_red_stroke_in_one_view_and_frame_clears_other_views_and_later_frames():
+    scene = Scene(1, frames=10)
+    results = segment(scene, scene.plates, strokes={2: {"cam01": stroke_down(scene.truth(2)["cam01"], RED)}})
+    assert mean_iou(scene, results[:2]) > 0.9
+    assert max(iou(mask, scene.truth(9)[name]) for name, mask in results[9].masks.items()) < 0.4
+
+
+def test_a_blue_stroke_in_one_view_and_frame_adds_to_other_views_and_later_frames(tmp_path):
+    scene = Scene(1, frames=10, timelines=(Timeline(still=(0, 10)),))
+    (tmp_path / "cam01").mkdir()
+    cv2.imwrite(str(tmp_path / "cam01" / "000002.png"), stroke_down(scene.truth(2)["cam01"], BLUE))
+    results = segment(scene, scene.instant(0).images, strokes=tmp_path)  # the figure is in these plates
+    assert mean_iou(scene, results[:2]) == 0
+    scores = [iou(mask, scene.truth(9)[name]) for name, mask in results[9].masks.items()]
+    assert scores[0] > 0.75 and min(scores) > 0.1
+
+
+@pytest.mark.parametrize("method", ["default", "paper"])
+def test_nothing_is_compiled_or_loaded_after_the_warm_up(method):
+    program = f"""
+import gc, numba
+from mvos_stream import Segmenter
+from mvos_stream.media.synthetic import Scene
+def loaded():
+    kernels = [k for k in gc.get_objects() if isinstance(k, numba.core.registry.CPUDispatcher)]
+    return {{(k.__name__, s) for k in kernels if ".engine." in k.__module__ for s in k.signatures}}
+Segmenter(Scene().rig, method={method!r}).warm_up()
+warm = loaded()
+scenes = Scene(size=(1280, 720), frames=2), Scene(frames=3), Scene(frames=3, moving=True)
+for scene, plates in zip(scenes, (True, False, False)):
+    instants = list(scene)
+    for image in (image for instant in instants for image in instant.images.values()):
+        image.flags.writeable = False
+    list(Segmenter(scene.rig, scene.plates if plates else None, method={method!r}).run(instants))
+print(loaded() - warm)
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.stdout.strip() == "set()", done.stdout + done.stderr

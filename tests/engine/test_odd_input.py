@@ -1,0 +1,93 @@
+"""Instants that a live stream really brings: gaps, missing views, black frames, reused arrays."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from engine_kit import RED, iou, same_masks, segment
+
+from mvos_stream import InputError, Instant, Segmenter
+from mvos_stream.media.synthetic import Scene
+
+SCENE = Scene(1, size=(320, 180), frames=8)
+
+
+def with_images(instant, **changes):
+    images = {name: image for name, image in {**instant.images, **changes}.items() if image is not None}
+    return replace(instant, images=images)
+
+
+@pytest.mark.parametrize("situation", ["plate", "no plate", "some plates", "moving", "paper"])
+def test_any_views_of_any_content_give_masks_of_the_right_form(situation):
+    scene = Scene(2, cameras=3, size=(97, 61), sizes=((33, 130),), frames=14, moving=situation == "moving")
+    rng, names = np.random.default_rng(0), scene.rig.names
+    plates = {"plate": scene.plates, "some plates": dict(list(scene.plates.items())[:1])}.get(situation)
+    instants = []
+    for instant in scene:
+        kinds = {
+            n: [i, i, i, None, i * 0, rng.integers(256, size=i.shape, dtype=np.uint8)]
+            for n, i in instant.images.items()
+        }
+        odd = with_images(instant, **{name: kinds[name][rng.integers(6)] for name in names})
+        instants.append(replace(odd, time_ns=int(rng.integers(10**9))))
+    strokes = {5: {names[1]: np.full((61, 97, 3), RED, np.uint8)}}
+    results = segment(
+        scene,
+        plates,
+        instants,
+        lookahead=2,
+        strokes=strokes,
+        method="paper" if situation == "paper" else "default",
+    )
+    for result, instant in zip(results, instants, strict=True):
+        assert result.index == instant.index and result.masks.keys() == instant.images.keys()
+        for name, mask in result.masks.items():
+            assert mask.shape == instant.images[name].shape[:2] and set(np.unique(mask)) <= {0, 255}
+            assert 0 <= result.confidence[name] <= 1
+
+
+@pytest.mark.parametrize("fault", ["missing", "black"])
+def test_a_lost_view_does_not_cost_the_others_their_masks(fault):
+    lost = None if fault == "missing" else np.zeros((180, 320, 3), np.uint8)
+    last = segment(SCENE, SCENE.plates, [with_images(i, cam02=lost) if i.index > 2 else i for i in SCENE])[-1]
+    assert min(iou(last.masks[name], SCENE.truth(7)[name]) for name in ("cam01", "cam03", "cam04")) > 0.85
+    if fault == "black":
+        assert not last.masks["cam02"].any() and last.confidence["cam02"] == 0
+
+
+def test_a_view_that_is_left_alone_keeps_its_subject():
+    instants = [replace(i, images={"cam01": i.images["cam01"]}) if i.index > 2 else i for i in SCENE]
+    assert iou(segment(SCENE, SCENE.plates, instants)[-1].masks["cam01"], SCENE.truth(7)["cam01"]) > 0.85
+
+
+def test_the_caller_may_reuse_its_arrays():
+    def through_one_buffer():
+        buffers = {name: image.copy() for name, image in SCENE.plates.items()}
+        for instant in SCENE:
+            for name, image in instant.images.items():
+                buffers[name][:] = image
+            yield buffers
+
+    assert same_masks(
+        segment(SCENE, SCENE.plates, through_one_buffer(), lookahead=2),
+        segment(SCENE, SCENE.plates, lookahead=2),
+    )
+
+
+@pytest.mark.parametrize(
+    ("bad", "cause"),
+    [
+        (Instant(3, 0, {"cam09": np.zeros((180, 320, 3), np.uint8)}), "no camera 'cam09'"),
+        (Instant(3, 0, {"cam01": np.zeros((320, 180, 3), np.uint8)}), "cam01.*orientation"),
+        (Instant(3, 0, {"cam01": np.zeros((180, 320, 3))}), "cam01.*uint8"),
+        (Instant(1, 0, {}), "must rise"),
+        ([1, 2], "expected an Instant"),
+    ],
+)
+def test_a_bad_instant_is_refused_and_changes_nothing(bad, cause):
+    with Segmenter(SCENE.rig, SCENE.plates) as segmenter:
+        results = [segmenter.push(SCENE.instant(index))[0] for index in range(3)]
+        with pytest.raises(InputError, match=cause):
+            segmenter.push(bad)
+        results += [segmenter.push(SCENE.instant(index))[0] for index in range(3, 8)]
+    assert same_masks(results, segment(SCENE, SCENE.plates))
