@@ -1,5 +1,6 @@
 """The search's mask as evidence. It holds while the scene is still, and gives way to what motion shows."""
 
+import cv2
 import numpy as np
 
 from mvos_stream.core.arrays import Array, Mask
@@ -7,14 +8,15 @@ from mvos_stream.engine.features.pixels import LATTICE_WORDS
 from mvos_stream.engine.kernel import kernel
 
 ODDS = 2.0
+SPECK_PX, GAP_PX = 2, 13  # change that is smaller is noise; a gap in it that is smaller is flat subject
 SPENT = 0.02
 
 
 class Seed:
     def __init__(self, mask: Mask, words: Array) -> None:
         self.strength = 1.0
-        self._mask = mask
-        self._colours = np.bincount(words[mask > 0], minlength=LATTICE_WORDS).astype(np.float32)
+        self._found, self._words = mask, words
+        self._keep(mask)
 
     @property
     def colours(self) -> Array:
@@ -24,6 +26,16 @@ class Seed:
     def hold(self, lines: Array, differs: Array, odds: Array) -> None:
         """Draw `odds` towards the seed wherever nothing has changed."""
         _hold(lines, self._mask, differs, np.float32(self.strength), np.float32(ODDS), odds)
+
+    def confine(self, differs: Array) -> None:
+        """Keep only what lies among the pixels that have changed: beside a lively subject, the rest is set."""
+        changed = cv2.morphologyEx(differs.view(np.uint8), cv2.MORPH_OPEN, np.ones((SPECK_PX,) * 2, np.uint8))
+        among = cv2.morphologyEx(changed, cv2.MORPH_CLOSE, np.ones((GAP_PX,) * 2, np.uint8))
+        self._keep(self._found * (among > 0))
+
+    def _keep(self, mask: Mask) -> None:
+        self._mask = mask
+        self._colours = np.bincount(self._words[mask > 0], minlength=LATTICE_WORDS).astype(np.float32)
 
     def fade(self, time_constants: float) -> None:
         self.strength *= float(np.exp(-time_constants)) * (self.strength > SPENT)

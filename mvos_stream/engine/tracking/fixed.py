@@ -20,6 +20,7 @@ MARGIN, TIME_WEIGHT = 2, 0.4
 REFINEMENT = Refinement(
     band_px=4, smooth=3.0, contrast=9.0, coarse=0.6, bias=1.0, local=0.0, lightness=LIGHTNESS
 )
+LIVELY = 0.1  # from this liveliness on, the seed is confined to what has changed
 SEED_S = 0.015  # beside a lively subject, the seed fades within this time
 RECENT_S = 0.05  # a pixel that moved longer ago vouches for nothing, and may be a ghost
 
@@ -50,6 +51,8 @@ class FixedCues:
         odds, vouched = blend(lines, pixels.words, colour_odds, backdrop, changed, self._differs, moved)
         motion.vouch_if_moved(lines, clock.now_s - RECENT_S, vouched)
         if self.seed and self.seed.strength:
+            if clock.liveliness > LIVELY:
+                self.seed.confine(self._differs)
             self.seed.hold(lines, self._differs, odds)
         return odds, vouched
 

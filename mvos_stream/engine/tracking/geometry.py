@@ -21,7 +21,7 @@ SLACK = 1  # cells by which the calibration may be off
 PROMISING = -1.5  # the score from which a scout is worth samples round it
 GAIN, SUREST = 0.08, 2.0  # a sample node's gain per unit of log-odds, and the most log-odds that count
 NEUTRAL = 0.25  # the support at which equation 6 says nothing
-EMPTY_RAY, EMPTIEST = 0.7, 3.0  # kept low, or one occluded view would cut them all
+EMPTY_RAY, EMPTIEST = 1.0, 3.0  # kept low, or one occluded view would cut them all
 FULL_RAY = 0.15
 FAR = 30.0  # log-odds that stand for no doubt at all
 
