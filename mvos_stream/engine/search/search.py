@@ -9,7 +9,7 @@ from mvos_stream.engine.evidence.appearance import Appearance
 from mvos_stream.engine.features.dense import Described, Detail
 from mvos_stream.engine.links.samples import all_in
 from mvos_stream.engine.search.floor import Ground
-from mvos_stream.engine.search.grow import grow
+from mvos_stream.engine.search.grow import Finding, grow
 from mvos_stream.engine.search.scene import Scene
 from mvos_stream.engine.search.seed import best_column, standing_out
 from mvos_stream.engine.volume import Volume
@@ -19,17 +19,35 @@ from mvos_stream.engine.workers import Workers
 DETAIL = Detail(superpixels=3000, stride=2)
 SEED_SAMPLES = 150_000
 SEED_LEVEL = 0.28  # lower is safer: a seed that is too tight never grows back
+ROUND_MOTION = 0.6  # how far a subject may reach beyond its moving part, against that part's size
 SURE = 1.5  # log-odds from which a backdrop or a stroke settles the seed
 FLOOR_FIT = 0.03  # to trust a plane that was found
 CONSISTENT, BETTER = 0.85, 0.1  # try again below this consistency; keep a retry that gains this much
 
 
 def search(
-    views: Sequence[Described], volume: Volume, workers: Workers, rng: np.random.Generator
+    views: Sequence[Described],
+    volume: Volume,
+    stirring: Array | None,
+    workers: Workers,
+    rng: np.random.Generator,
 ) -> tuple[Layer, Array]:
-    """The instant's layer, ready to cut, and 3D points of the subject."""
+    """The instant's layer, ready to cut, and 3D points of the subject.
+
+    `stirring` are 3D points that are known to move, if any.
+    """
     scene = Scene(views, volume, workers)
     looks = workers.map(lambda view: Appearance(view.sheet.regions, view.histograms), views)
+    found = _anywhere(scene, looks, rng) if stirring is None else _round(stirring, scene, looks, rng)
+    layer = scene.layer
+    layer.energy = found.energy
+    for sheet, explained in zip(layer.sheets, layer.split(found.explained), strict=True):
+        sheet.explained = explained
+    return layer, found.points
+
+
+def _anywhere(scene: Scene, looks: list[Appearance], rng: np.random.Generator) -> Finding:
+    volume = scene.volume
     points, hits = (part[:SEED_SAMPLES] for part in scene.draw(volume.stage, 0.05, 3 * SEED_SAMPLES, 0, rng))
     background = (scene.border | ~scene.touched(hits) | (scene.cues < -SURE)) & (scene.cues < SURE)
     score = standing_out(scene, hits, background)
@@ -49,8 +67,10 @@ def search(
         retry = grow(scene, looks, points[inside], hits[inside], rng)
         if retry.consistency > found.consistency + BETTER:
             found = retry
-    layer = scene.layer
-    layer.energy = found.energy
-    for sheet, explained in zip(layer.sheets, layer.split(found.explained), strict=True):
-        sheet.explained = explained
-    return layer, found.points
+    return found
+
+
+def _round(stirring: Array, scene: Scene, looks: list[Appearance], rng: np.random.Generator) -> Finding:
+    points, hits = scene.draw(stirring, ROUND_MOTION, SEED_SAMPLES, 0, rng)
+    inside = standing_out(scene, hits, scene.border | ~scene.touched(hits)) > SEED_LEVEL
+    return grow(scene, looks, points[inside], hits[inside], rng)

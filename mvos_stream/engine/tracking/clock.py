@@ -13,11 +13,12 @@ class Clock:
     step_s: float = 0.0  # the same in the subject's time
     now_s: float = 0.0
     pace: float = SLOWEST
+    _pace_before: float = 1.0
 
     @property
     def liveliness(self) -> float:
-        """From 0, for a scene that is as good as still, to nearly 1."""
-        return self.pace - SLOWEST
+        """From 0, for a scene that is as good as still, to nearly 1. A key frame's flicker does not count."""
+        return min(self.pace, self._pace_before) - SLOWEST
 
     def tick(self, elapsed_s: float) -> None:
         self.elapsed_s, self.step_s = elapsed_s, min(elapsed_s, LONGEST_STEP_S) * self.pace
@@ -26,4 +27,7 @@ class Clock:
     def follow(self, moved: float, watched: float) -> None:
         """Set the pace by how many of the subject's pixels just moved. With none watched, time is real."""
         moved_share = moved / watched if watched else 1.0
-        self.pace = min(max(moved_share / min(self.elapsed_s, LONGEST_STEP_S) / FULL_PACE, SLOWEST), 1.0)
+        self._pace_before, self.pace = (
+            self.pace,
+            min(max(moved_share / min(self.elapsed_s, LONGEST_STEP_S) / FULL_PACE, SLOWEST), 1.0),
+        )

@@ -14,6 +14,7 @@ from mvos_stream.engine.features.raster import Cells, Raster
 from mvos_stream.engine.refine import Patch, Refinement
 from mvos_stream.engine.sheet import Shot
 from mvos_stream.engine.tracking.clock import Clock
+from mvos_stream.engine.tracking.stirring import Stirring
 from mvos_stream.engine.tracking.view import CELL, LIGHTNESS
 
 MARGIN, TIME_WEIGHT = 2, 0.4
@@ -31,6 +32,7 @@ class FixedCues:
         self.backdrop = backdrop
         self.motion: Motion | None = None
         self.seed: Seed | None = None
+        self.stirring: Stirring | None = None  # gathered for as long as the seed holds
         self._grid = raster.grid(CELL)
         self._unsettled_s = np.full(self._grid, 1 / TRUST_PER_S)  # until an idle cell is fully trusted
         self._differs: Array
@@ -59,6 +61,8 @@ class FixedCues:
     def begin(self, shot: Shot, subject: Mask) -> None:
         if not self.backdrop.is_plate:
             self.motion, self.seed = Motion(shot.image), Seed(subject, Pixels.read(shot.image).words)
+            self.backdrop.trust[subject > 0] = 0
+            self.stirring = Stirring(shot.lens.raster.shape)
 
     def learn(
         self, pixels: Pixels, cells: Cells, patch: Patch, subject: Mask, clock: Clock
@@ -77,6 +81,9 @@ class FixedCues:
             moved &= cv2.morphologyEx(moved, cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
         if self.seed:
             self.seed.fade(clock.elapsed_s * clock.liveliness / SEED_S)
+            self.stirring = self.stirring if self.seed.strength > 0.5 else None
+        if self.stirring:
+            self.stirring.add(self._differs)
         return int(np.count_nonzero(moved)), int(np.count_nonzero(patch.mask))
 
     def scene_words(self, image: Image, side: int) -> Array:

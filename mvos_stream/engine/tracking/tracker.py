@@ -23,12 +23,14 @@ from mvos_stream.engine.tracking.fixed import FixedCues
 from mvos_stream.engine.tracking.geometry import anchored, judge
 from mvos_stream.engine.tracking.moving import MovingCues
 from mvos_stream.engine.tracking.sampler import Sampler
+from mvos_stream.engine.tracking.stirring import overlooked
 from mvos_stream.engine.tracking.view import View
 from mvos_stream.engine.window import Layer, Window
 from mvos_stream.engine.workers import Workers
 
 SEARCHED = Refinement(band_px=8, smooth=4.0, contrast=4.0, coarse=0.5, bias=0.0, local=1.0)
 RETRY_S = 1.0  # between searches for a subject that moving cameras have lost
+CHECK_S = 0.3  # between checks for motion that the search has overlooked
 CARRIED_POINTS = 2_000
 
 
@@ -40,14 +42,16 @@ class Tracker:
         self._points: Array = np.zeros((0, 3))  # where the subject was
         self._patches: list[Patch] = []  # of the newest layer
         self._searched_s: float | None = None  # ago
+        self._unchecked_s = 0.0
 
     def advance(self, shots: Sequence[Shot], elapsed_s: float, rng: np.random.Generator) -> None:
         """Add an instant to the window, and cut."""
         views = [self._view_for(shot) for shot in shots]
         if self._searched_s is not None:
             self._searched_s += elapsed_s
-        if self._must_search(views):
-            self._search(shots, views, rng)
+        stirring = self._overlooked(shots, views, elapsed_s, rng)
+        if stirring is not None or self._must_search(views):
+            self._search(shots, views, stirring, rng)
         else:
             self._clock.tick(elapsed_s)
             self._track(shots, views, rng)
@@ -91,10 +95,30 @@ class Tracker:
             return not len(self._points)
         return lost and self._searched_s > RETRY_S
 
-    def _search(self, shots: Sequence[Shot], views: Sequence[View], rng: np.random.Generator) -> None:
+    def _overlooked(
+        self, shots: Sequence[Shot], views: Sequence[View], elapsed_s: float, rng: np.random.Generator
+    ) -> Array | None:
+        """Now and then while the seed holds: what stirs off the masks. It earns one more search."""
+        stirrings = [
+            view.cues.stirring for view in views if isinstance(view.cues, FixedCues) and view.cues.stirring
+        ]
+        self._unchecked_s += elapsed_s
+        if len(stirrings) < max(len(views), 2) or self._unchecked_s < CHECK_S:
+            return None
+        points = overlooked(shots, stirrings, [view.subject for view in views], self._stage.volume, rng)
+        self._unchecked_s = 0.0 if points is None else -np.inf
+        return points
+
+    def _search(
+        self, shots: Sequence[Shot], views: Sequence[View], stirring: Array | None, rng: np.random.Generator
+    ) -> None:
         described, _ = describe(shots, search.DETAIL, None, self._workers, rng)
         for one, view in zip(described, views, strict=True):
-            if isinstance(view.cues, FixedCues) and (backdrop := view.cues.backdrop).trust.any():
+            if (
+                stirring is None
+                and isinstance(view.cues, FixedCues)
+                and (backdrop := view.cues.backdrop).trust.any()
+            ):
                 pixels = Pixels.read(backdrop.match_exposure(one.sheet.shot.image, view.subject))
                 one.sheet.evidence += (
                     backdrop.trust * change(pixels, backdrop, one.sheet.regions.cells.lines)[0]
@@ -102,7 +126,7 @@ class Tracker:
         volume = self._stage.volume_for(shots)
         if any(shot.guide is not None for shot in shots):
             spread_marks(Layer([one.sheet for one in described]), volume, rng)
-        layer, points = search.search(described, volume, self._workers, rng)
+        layer, points = search.search(described, volume, stirring, self._workers, rng)
         self._window.push(layer)
         self._window.cut()
         self._points, self._searched_s = points[:CARRIED_POINTS], 0.0

@@ -1,0 +1,59 @@
+"""Slight motion, gathered over time. Where it lies off the mask, the search has picked the wrong thing."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from mvos_stream.core.arrays import Array, Mask
+from mvos_stream.engine.features.raster import grow
+from mvos_stream.engine.sheet import Shot
+from mvos_stream.engine.volume import Volume
+
+INSTANTS = 3  # a pixel must have changed this often, together with its neighbours
+SLACK_PX = 4
+SAMPLES, FEWEST_SAMPLES = 200_000, 10
+COVERED = 0.2  # the masks are right if they hold this share of what stirs
+
+
+class Stirring:
+    def __init__(self, shape: tuple[int, int]) -> None:
+        self._instants = np.zeros(shape, np.uint8)
+
+    def add(self, differs: Array) -> None:
+        together = cv2.erode(differs.view(np.uint8), np.ones((2, 2), np.uint8))
+        cv2.add(self._instants, together, self._instants)
+
+    def pixels(self) -> Array:
+        return grow(self._instants >= INSTANTS, SLACK_PX)
+
+
+def overlooked(
+    shots: Sequence[Shot],
+    stirrings: Sequence[Stirring],
+    masks: Sequence[Mask],
+    volume: Volume,
+    rng: np.random.Generator,
+) -> Array | None:
+    """3D points that stir in every view, if the masks miss them."""
+    stirred = [stirring.pixels() for stirring in stirrings]
+    if not all(pixels.any() for pixels in stirred):
+        return None
+    points = _inside(volume.stage, shots, stirred)
+    if len(points):  # the volume's own points are too thin for a small animal
+        points = _inside(
+            volume.around(
+                np.vstack([points, points + 0.02 * volume.reach * volume.axes.sum(0)]), 0.5, SAMPLES, rng
+            ),
+            shots,
+            stirred,
+        )
+    held = _inside(points, shots, [grow(mask, SLACK_PX) for mask in masks])
+    return points if len(points) >= FEWEST_SAMPLES and len(held) < COVERED * len(points) else None
+
+
+def _inside(points: Array, shots: Sequence[Shot], images: Sequence[Array]) -> Array:
+    for shot, image in zip(shots, images, strict=True):
+        pixels = shot.lens.project(points, shot.pose)
+        points = points.compress((pixels >= 0) & (image.take(pixels) > 0), axis=0)
+    return points
