@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from mvos_stream.core.arrays import Array, Image
 from mvos_stream.core.errors import InputError
@@ -40,9 +40,7 @@ class Segmenter:
         Raises InputError for bad options, plates or strokes, and for cameras that share no volume.
         """
         self.rig, self.options = rig, Options(method, window, lookahead, start)
-        self._strokes = (
-            StrokeFolder(Path(strokes), rig) if isinstance(strokes, str | os.PathLike) else strokes
-        )
+        self.strokes = StrokeFolder(Path(strokes), rig) if isinstance(strokes, str | os.PathLike) else strokes
         self._engine = Engine(rig, backgrounds or {}, self.options)
 
     @property
@@ -92,7 +90,24 @@ class Segmenter:
             index = self._engine.next_index
             instant = Instant(index, round(index * 1e9 / (self.rig.fps or DEFAULT_FPS)), instant)
         guides = {}
-        for name, strokes in (self._strokes or {}).get(instant.index, {}).items():
+        for name, strokes in (self.strokes or {}).get(instant.index, {}).items():
             self.rig[name].check_image(strokes, f"the strokes of frame {instant.index}")
             guides[name] = stroke_odds(strokes, Raster.of(self.rig[name].size))
         return instant, guides
+
+
+def segmenter_from_files(
+    rig_path: Path,
+    whole_rig: Rig,
+    rig: Rig,
+    plates: Mapping[str, Image] | None,
+    strokes: Path | None,
+    **options: Any,
+) -> Segmenter:
+    """As `Segmenter`, for the cameras `rig` out of a file, which the errors about them name."""
+    painted = None if strokes is None else StrokeFolder(strokes, rig, whole_rig=whole_rig)
+    Options(**options)  # checked apart, so that whatever the segmenter refuses is the rig's fault
+    try:
+        return Segmenter(rig, plates, strokes=painted, **options)
+    except InputError as error:
+        raise InputError(f"{rig_path}: {error}") from None

@@ -13,12 +13,10 @@ from tqdm import tqdm
 
 from mvos_stream.core.errors import InputError
 from mvos_stream.core.instant import Instant, Result
-from mvos_stream.core.options import Options
 from mvos_stream.jobs.summary import ContactSheet, Summary
 from mvos_stream.media.masks import MaskFolder
-from mvos_stream.media.strokes import StrokeFolder
 from mvos_stream.media.take import IMAGES, PLATES, TRUTH, VIDEOS, Take
-from mvos_stream.segmenter import Segmenter
+from mvos_stream.segmenter import Segmenter, segmenter_from_files
 
 WRITES_IN_FLIGHT = 3  # instants; past that the engine waits for the disk
 
@@ -48,17 +46,13 @@ def segmenter_for(
     take: Take, *, plate: bool = True, strokes: Path | None = None, **options: Any
 ) -> Segmenter:
     """A segmenter with the take's rig and plates. `options` are the fields of `Options`."""
-    Options(**options)  # checked apart, so that whatever the segmenter refuses is the rig's fault
-    plates = take.backgrounds if plate else {}
-    painted = None if strokes is None else StrokeFolder(strokes, take.rig, whole_rig=take.whole_rig)
-    if painted and (last := max(painted)) >= len(take):
+    plates = take.backgrounds if plate else None
+    segmenter = segmenter_from_files(take.rig_path, take.whole_rig, take.rig, plates, strokes, **options)
+    if segmenter.strokes and (last := max(segmenter.strokes)) >= len(take):
         raise InputError(
             f"{strokes}: it holds strokes for frame {last}, but the take's frames are 0 to {len(take) - 1}"
         )
-    try:
-        return Segmenter(take.rig, plates or None, strokes=painted, **options)
-    except InputError as error:
-        raise InputError(f"{take.rig_path}: {error}") from None
+    return segmenter
 
 
 def learn_ahead(segmenter: Segmenter, take: Take) -> None:

@@ -11,11 +11,9 @@ from typing import Any
 import zmq
 
 from mvos_stream.core.errors import InputError
-from mvos_stream.core.options import Options
 from mvos_stream.core.rig import Rig
 from mvos_stream.media.plates import load_plates
-from mvos_stream.media.strokes import StrokeFolder
-from mvos_stream.segmenter import Segmenter
+from mvos_stream.segmenter import Segmenter, segmenter_from_files
 from mvos_stream.studio.node import Node
 from mvos_stream.studio.work import Job, Outcome, perform
 from mvos_stream.wire.addresses import is_local
@@ -32,12 +30,7 @@ def open_segmenter(
     whole = Rig.load(rig)
     chosen = whole if cameras is None else whole.select(cameras)
     plates = None if background is None else load_plates(background, chosen)
-    painted = None if strokes is None else StrokeFolder(strokes, chosen, whole_rig=whole)
-    Options(**options)  # so that a bad option is not blamed on the rig file
-    try:
-        return Segmenter(chosen, plates, strokes=painted, **options)
-    except InputError as error:
-        raise InputError(f"{rig}: {error}") from None
+    return segmenter_from_files(rig, whole, chosen, plates, strokes, **options)
 
 
 def serve(

@@ -130,8 +130,8 @@ def test_blend(rng, frame, backdrop, lines, active, colour_odds):
 def test_the_seed_holds_where_nothing_changed(rng, sheet, frame, lines, active):
     mask, differs, odds = random_mask(rng), rng.random((38, 45)) < 0.5, sheet.evidence.copy()
     cue = seed.Seed(mask, frame.words)
-    cue.fade(np.log(2))
-    cue.hold(lines, differs, odds)
+    cue.fade(np.log(1.5))
+    cue.hold(lines, differs, np.full((38, 45), 0.25, np.float32), odds)
     halfway = (sheet.evidence + np.where(mask, seed.ODDS, -seed.ODDS)) / 2
     assert np.allclose(odds, np.where(active & ~differs, halfway, sheet.evidence), atol=1e-5)
 
@@ -167,8 +167,8 @@ def test_parallax_recalls_a_wall_except_where_it_was_hidden(rng):
     wall, hidden = picture(rng, (48, 38), blur=2), np.zeros((38, 45), np.uint8)
     hidden[24:] = 255
     sheet = random_sheet(rng, active=1, image=wall[:, 3:].copy())
-    old = parallax.Keyframe(wall[:, :45].copy(), Pose(np.eye(3), [0.3, 0, 3]), hidden)
-    past = parallax.recall(sheet.shot, sheet.regions, [old], 2 / parallax.NEAREST, None)
+    old = parallax.Keyframes(wall[None, :, :45].copy(), hidden[None], (Pose(np.eye(3), [0.3, 0, 3]),))
+    past = parallax.recall(sheet.shot, sheet.regions, old, 2 / parallax.NEAREST, None)
     assert np.abs(past.image.astype(int) - sheet.shot.image)[:16, :32].mean() < 2
     assert past.trust[6:16, :32].mean() > 0.95 and not past.trust[24:].any()
     x, y = rng.uniform(0, 36, 2).astype(np.float32)

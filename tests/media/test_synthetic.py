@@ -74,9 +74,9 @@ def test_a_bystander_is_in_the_pictures_but_never_in_the_common_volume(cameras):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_papers_scene_meets_its_assumptions(seed):
-    scene = Scene.for_paper(seed=seed, size=(160, 160))
+    scene = Scene.for_paper(seed=seed, size=(256, 160))
     for name, mask in scene.truth(2).items():
-        assert mask.mean() > 0.08 * 255 and mask[1:-1, 1:-1].sum() == mask.sum()
+        assert mask.mean() > 0.05 * 255 and mask[1:-1, 1:-1].sum() == mask.sum()
         assert (differs(scene, 2, name)[mask > 0] > 20).mean() > 0.97
     plates = [{tuple(colour) for colour in plate.reshape(-1, 3) // 32} for plate in scene.plates.values()]
     assert len(plates) == 3 and not set.intersection(*plates)

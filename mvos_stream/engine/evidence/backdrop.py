@@ -12,6 +12,7 @@ from mvos_stream.engine.refine import Patch
 
 PROBE_STRIDE = 12  # gain and noise are measured on every so-many-th pixel
 EDGE_TOLERANCE = 0.08  # grey levels of noise per unit of slope: edges shimmer
+GREY_LEVELS = 1.0  # a camera whose channels differ by less is a grey one
 TRUST_PER_S = 6.0
 GHOST_BIAS, GHOST_LEVEL = 1.3, 300.0  # an outline must show this much more in the backdrop than in the frame
 
@@ -22,6 +23,7 @@ class Backdrop:
         self.pixels = Pixels.read(image.copy(), lines)
         self.is_plate = trust is None
         self.trust = np.ones(image.shape[:2], np.float32) if trust is None else trust.copy()
+        self.is_grey = bool(np.ptp(image[::PROBE_STRIDE, ::PROBE_STRIDE], axis=2).mean() < GREY_LEVELS)
         self.noise = 1.0  # in grey levels, of the latest frame
 
     def match_exposure(self, image: Image, subject: Mask) -> Image:

@@ -12,6 +12,7 @@ WEIGHT = 3.0  # log-odds against a perfect match
 FRAME_EDGE_TOLERANCE = 0.05  # as EDGE_TOLERANCE, for the frame's own edges, which compression smears
 DARKEST_SHADOW = 0.4  # the share of the light that a shadow leaves
 SHADOW_DEVIATIONS = 2.4  # what a shadow counts as; from 3 on, a pixel leans to subject
+GREY_SHADOW_DEVIATIONS = 3.8  # a grey camera has no tint to tell a shadow from a darker subject
 SHADOW_TINT = 0.06  # grey levels of tint that a shadow may bring per level of darkening
 
 
@@ -20,7 +21,8 @@ def change(pixels: Pixels, backdrop: Backdrop, lines: Array) -> tuple[Array, Arr
     odds, differs = np.empty(pixels.slope.shape, np.float32), np.zeros(pixels.slope.shape, bool)
     back = backdrop.pixels
     tolerances = np.array([backdrop.noise, EDGE_TOLERANCE, FRAME_EDGE_TOLERANCE], np.float32)
-    shadows = np.array([DARKEST_SHADOW, SHADOW_DEVIATIONS, SHADOW_TINT], np.float32)
+    deviations = GREY_SHADOW_DEVIATIONS if backdrop.is_grey else SHADOW_DEVIATIONS
+    shadows = np.array([DARKEST_SHADOW, deviations, SHADOW_TINT], np.float32)
     _change(
         lines,
         rows(pixels.image),

@@ -7,7 +7,6 @@ mask, it serves as the backdrop.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -25,10 +24,23 @@ MATCH = 5.0  # mean difference in grey levels up to which a match is beyond doub
 HIDDEN = 0.25  # the share of a superpixel's probes under an old mask from which it counts as hidden
 
 
-class Keyframe(NamedTuple):
-    image: Image
-    pose: Pose
-    subject: Mask
+class Keyframes(NamedTuple):
+    """Oldest first."""
+
+    images: Array  # uint8 (n, h, w, 3)
+    subjects: Array  # uint8 (n, h, w)
+    poses: tuple[Pose, ...]
+
+    @classmethod
+    def of(cls, shot: Shot, subject: Mask) -> Keyframes:
+        return cls(shot.image[None], subject[None], (shot.pose,))
+
+    def followed_by(self, newer: Keyframes, most: int) -> Keyframes:
+        kept = slice(len(newer.poses) - most, None)
+        images = np.concatenate([self.images[kept], newer.images])
+        return Keyframes(
+            images, np.concatenate([self.subjects[kept], newer.subjects]), self.poses[kept] + newer.poses
+        )
 
 
 class Recall(NamedTuple):
@@ -39,19 +51,18 @@ class Recall(NamedTuple):
 
 
 def recall(
-    shot: Shot, regions: Superpixels, keyframes: Sequence[Keyframe], distance: float, floor: Array | None
+    shot: Shot, regions: Superpixels, keyframes: Keyframes, distance: float, floor: Array | None
 ) -> Recall:
-    """`keyframes` come oldest first; `distance` is the subject's, and `floor` a plane as in `Volume`."""
-    lens, eye = shot.lens, shot.pose.centre
+    """`distance` is the subject's, and `floor` a plane as in `Volume`."""
+    lens, eye, (images, masks, poses) = shot.lens, shot.pose.centre, keyframes
     rays = lens.rays(regions.centre, shot.pose)
     far = np.full(len(rays), 1e3 * distance)
     if floor is not None:
         far = np.minimum(far, abs(floor[3] - eye @ floor[:3]) / np.maximum(-rays @ floor[:3], 1e-30))
     ends = (eye + np.array([far, np.minimum(far, NEAREST * distance)])[..., None] * rays).reshape(-1, 3)
-    seen = np.array([lens.camera.project(ends, keyframe.pose) for keyframe in keyframes])
-    shifts = ((seen + 0.5) / lens.raster.step - 0.5).reshape(len(keyframes), 2, -1, 2) - regions.centre
+    seen = np.array([lens.camera.project(ends, pose) for pose in poses])
+    shifts = ((seen + 0.5) / lens.raster.step - 0.5).reshape(len(poses), 2, -1, 2) - regions.centre
     shifts = np.nan_to_num(shifts, nan=-1e4).astype(np.float32)
-    images, masks = np.array([one.image for one in keyframes]), np.array([one.subject for one in keyframes])
     best = np.empty((len(regions), 6), np.float32)
     _sweep(*pick_probes(regions, shot.image), images, masks, shifts, MOST_DEPTHS, HIDDEN, best)
     difference, open_share, in_oldest = best[:, 3:].T

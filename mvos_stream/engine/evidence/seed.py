@@ -23,12 +23,12 @@ class Seed:
         """Word counts of the seed, as far as it still holds."""
         return self._colours * np.float32(self.strength)
 
-    def hold(self, lines: Array, differs: Array, odds: Array) -> None:
-        """Draw `odds` towards the seed wherever nothing has changed."""
-        _hold(lines, self._mask, differs, np.float32(self.strength), np.float32(ODDS), odds)
+    def hold(self, lines: Array, differs: Array, trust: Array, odds: Array) -> None:
+        """Draw `odds` towards the seed where nothing has changed and the backdrop is not trusted yet."""
+        _hold(lines, self._mask, differs, trust, np.float32(self.strength), np.float32(ODDS), odds)
 
     def confine(self, differs: Array) -> None:
-        """Keep only what lies among the pixels that have changed: beside a lively subject, the rest is set."""
+        """Keep only what lies among changed pixels: beside a lively subject, the rest is the set."""
         changed = cv2.morphologyEx(differs.view(np.uint8), cv2.MORPH_OPEN, np.ones((SPECK_PX,) * 2, np.uint8))
         among = cv2.morphologyEx(changed, cv2.MORPH_CLOSE, np.ones((GAP_PX,) * 2, np.uint8))
         self._keep(self._found * (among > 0))
@@ -43,10 +43,16 @@ class Seed:
 
 @kernel
 def _hold(
-    lines: Array, mask: Mask, differs: Array, strength: np.float32, level: np.float32, odds: Array
+    lines: Array,
+    mask: Mask,
+    differs: Array,
+    trust: Array,
+    strength: np.float32,
+    level: np.float32,
+    odds: Array,
 ) -> None:
     for line in range(len(lines)):
         y = lines[line, 0]
         for x in range(np.int64(lines[line, 1]), np.int64(lines[line, 2])):
             if not differs[y, x]:
-                odds[y, x] += strength * ((level if mask[y, x] else -level) - odds[y, x])
+                odds[y, x] += strength * (1 - trust[y, x]) * ((level if mask[y, x] else -level) - odds[y, x])

@@ -19,7 +19,7 @@ from mvos_stream.engine.workers import Workers
 DETAIL = Detail(superpixels=3000, stride=2)
 SEED_SAMPLES = 150_000
 SEED_LEVEL = 0.28  # lower is safer: a seed that is too tight never grows back
-ROUND_MOTION = 0.6  # how far a subject may reach beyond its moving part, against that part's size
+ROUND_MOTION = (1.2, 0.5, 0.1)  # how far a subject may reach past its moving part, by that part's size
 SURE = 1.5  # log-odds from which a backdrop or a stroke settles the seed
 FLOOR_FIT = 0.03  # to trust a plane that was found
 CONSISTENT, BETTER = 0.85, 0.1  # try again below this consistency; keep a retry that gains this much
@@ -71,6 +71,12 @@ def _anywhere(scene: Scene, looks: list[Appearance], rng: np.random.Generator) -
 
 
 def _round(stirring: Array, scene: Scene, looks: list[Appearance], rng: np.random.Generator) -> Finding:
-    points, hits = scene.draw(stirring, ROUND_MOTION, SEED_SAMPLES, 0, rng)
-    inside = standing_out(scene, hits, scene.border | ~scene.touched(hits)) > SEED_LEVEL
-    return grow(scene, looks, points[inside], hits[inside], rng)
+    """The widest box round the motion that gives one consistent object."""
+    findings = []
+    for margin in ROUND_MOTION:
+        points, hits = scene.draw(stirring, margin, SEED_SAMPLES // 3, 0, rng)
+        inside = standing_out(scene, hits, scene.border | ~scene.touched(hits)) > SEED_LEVEL
+        findings.append(grow(scene, looks, points[inside], hits[inside], rng))
+        if findings[-1].consistency >= CONSISTENT:
+            break
+    return max(findings, key=lambda found: found.consistency)

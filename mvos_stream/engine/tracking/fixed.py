@@ -55,13 +55,12 @@ class FixedCues:
         if self.seed and self.seed.strength:
             if clock.liveliness > LIVELY:
                 self.seed.confine(self._differs)
-            self.seed.hold(lines, self._differs, odds)
+            self.seed.hold(lines, self._differs, backdrop.trust, odds)
         return odds, vouched
 
     def begin(self, shot: Shot, subject: Mask) -> None:
         if not self.backdrop.is_plate:
             self.motion, self.seed = Motion(shot.image), Seed(subject, Pixels.read(shot.image).words)
-            self.backdrop.trust[subject > 0] = 0
             self.stirring = Stirring(shot.lens.raster.shape)
 
     def learn(

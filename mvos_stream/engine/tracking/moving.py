@@ -6,7 +6,7 @@ from mvos_stream.core.arrays import Array, Image, Mask
 from mvos_stream.engine.evidence.backdrop import Backdrop
 from mvos_stream.engine.evidence.blend import blend
 from mvos_stream.engine.evidence.change import change
-from mvos_stream.engine.evidence.parallax import Keyframe, recall
+from mvos_stream.engine.evidence.parallax import Keyframes, recall
 from mvos_stream.engine.evidence.seed import Seed
 from mvos_stream.engine.features.pixels import Pixels
 from mvos_stream.engine.features.raster import Cells, grow
@@ -35,7 +35,7 @@ class MovingCues:
         self.margin, self.time_weight, self.refinement = MARGIN, TIME_WEIGHT, REFINEMENT
         self.seed: Seed | None = None  # for its colours only: its mask does not move with the camera
         self._volume = volume
-        self._keyframes: list[Keyframe] = []
+        self._keyframes: Keyframes | None = None
         self._keyframe_age_s = self._searched_s = self._distance = self._activity = 0.0
         self._latest: tuple[Shot, Array]  # and what is vouched for in it
 
@@ -69,7 +69,7 @@ class MovingCues:
         return odds, vouched
 
     def begin(self, shot: Shot, subject: Mask) -> None:
-        self._keyframes, self._searched_s, self._activity = [], 0.0, 0.0
+        self._keyframes, self._searched_s, self._activity = None, 0.0, 0.0
         self.seed = Seed(subject, Pixels.read(shot.image).words)
         self._keep(shot, subject)
 
@@ -83,7 +83,8 @@ class MovingCues:
             self.seed.fade(clock.elapsed_s * self._activity / SEED_S)
         self._searched_s += clock.elapsed_s
         self._keyframe_age_s += clock.elapsed_s
-        if self._keyframe_age_s >= KEYFRAME_S * len(self._keyframes) / KEYFRAMES:
+        count = len(self._keyframes.poses) if self._keyframes else 0
+        if self._keyframe_age_s >= KEYFRAME_S * count / KEYFRAMES:  # the first ones come sooner
             self._keep(shot, subject)
         return 0, 0
 
@@ -92,7 +93,6 @@ class MovingCues:
         return Pixels.read(image, np.column_stack([y, x, x + 1]).astype(np.uint32)).words[::side, ::side]
 
     def _keep(self, shot: Shot, subject: Mask) -> None:
-        self._keyframes = [*self._keyframes, Keyframe(shot.image, shot.pose, grow(subject, HALO_PX))][
-            -KEYFRAMES:
-        ]
+        newest = Keyframes.of(shot, grow(subject, HALO_PX))
+        self._keyframes = self._keyframes.followed_by(newest, KEYFRAMES) if self._keyframes else newest
         self._keyframe_age_s = 0.0

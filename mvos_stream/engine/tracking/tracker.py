@@ -50,6 +50,9 @@ class Tracker:
         if self._searched_s is not None:
             self._searched_s += elapsed_s
         stirring = self._overlooked(shots, views, elapsed_s, rng)
+        if stirring is not None:  # all that was learned round the wrong masks is wrong too
+            self._views.clear()
+            views = [self._view_for(shot) for shot in shots]
         if stirring is not None or self._must_search(views):
             self._search(shots, views, stirring, rng)
         else:
@@ -114,11 +117,7 @@ class Tracker:
     ) -> None:
         described, _ = describe(shots, search.DETAIL, None, self._workers, rng)
         for one, view in zip(described, views, strict=True):
-            if (
-                stirring is None
-                and isinstance(view.cues, FixedCues)
-                and (backdrop := view.cues.backdrop).trust.any()
-            ):
+            if isinstance(view.cues, FixedCues) and (backdrop := view.cues.backdrop).trust.any():
                 pixels = Pixels.read(backdrop.match_exposure(one.sheet.shot.image, view.subject))
                 one.sheet.evidence += (
                     backdrop.trust * change(pixels, backdrop, one.sheet.regions.cells.lines)[0]
