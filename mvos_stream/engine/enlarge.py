@@ -8,7 +8,7 @@ from mvos_stream.engine.features.raster import Raster
 from mvos_stream.engine.kernel import kernel
 from mvos_stream.engine.refine import Patch
 
-LEAN = 5.0  # how far colour may move the outline from where interpolation puts it
+LEAN = 8.0  # how far colour may move the outline from where interpolation puts it
 FAINT = 200.0  # squared grey levels: two sides that differ by less say little
 
 
@@ -33,30 +33,30 @@ def _lean(
     frame: Image, small: Image, mask: Mask, rim: Mask, step: int, lean: float, faint: float, soft: Array
 ) -> None:
     """Pixels on the rim lean to the nearer of the subject's and the background's colour there."""
-    f = np.float32
-    sides = np.empty((2, 4), np.float32)
-    for y in range(mask.shape[0]):
-        for x in range(mask.shape[1]):
+    f, (height, width) = np.float32, mask.shape
+    for y in range(height):
+        for x in range(width):
             if not rim[y, x]:
                 continue
-            sides.fill(0)
-            for v in range(max(y - 2, 0), min(y + 3, mask.shape[0])):
-                for u in range(max(x - 2, 0), min(x + 3, mask.shape[1])):
-                    side, say = mask[v, u] & 1, f(0.1) if rim[v, u] else f(1)  # the rim is a blend of both
-                    for channel in range(3):
-                        sides[side, channel] += say * f(small[v, u, channel])
-                    sides[side, 3] += say
-            contrast = level = f(0)
-            for channel in range(3):
-                back, front = sides[0, channel] / sides[0, 3], sides[1, channel] / sides[1, 3]
-                sides[0, channel] = front - back
-                contrast, level = (
-                    contrast + (front - back) ** 2,
-                    level + (front - back) * (front + back) / f(2),
-                )
+            on_b = on_g = on_r = on = off_b = off_g = off_r = off = f(0)
+            for v in range(np.uint64(max(y - 2, 0)), np.uint64(min(y + 3, height))):
+                for u in range(np.uint64(max(x - 2, 0)), np.uint64(min(x + 3, width))):
+                    say = f(1) - f(0.9 / 255) * f(rim[v, u])  # the rim is a blend of both sides
+                    front = say * f(mask[v, u] & 1)
+                    back, b, g, r = say - front, f(small[v, u, 0]), f(small[v, u, 1]), f(small[v, u, 2])
+                    on_b, on_g, on_r, on = on_b + front * b, on_g + front * g, on_r + front * r, on + front
+                    off_b, off_g, off_r, off = (
+                        off_b + back * b,
+                        off_g + back * g,
+                        off_r + back * r,
+                        off + back,
+                    )
+            off_b, off_g, off_r = off_b / off, off_g / off, off_r / off
+            b, g, r = on_b / on - off_b, on_g / on - off_g, on_r / on - off_r
+            contrast = b * b + g * g + r * r
+            level = b * off_b + g * off_g + r * off_r + contrast / f(2)
             scale = f(255 * lean) / (contrast + f(faint / 2))
-            for v in range(y * step, (y + 1) * step):
-                for u in range(x * step, (x + 1) * step):
-                    along = sides[0, 0] * f(frame[v, u, 0]) + sides[0, 1] * f(frame[v, u, 1])
-                    along += sides[0, 2] * f(frame[v, u, 2])
+            for v in range(np.uint64(y * step), np.uint64((y + 1) * step)):
+                for u in range(np.uint64(x * step), np.uint64((x + 1) * step)):
+                    along = b * f(frame[v, u, 0]) + g * f(frame[v, u, 1]) + r * f(frame[v, u, 2])
                     soft[v, u] = 255 if f(soft[v, u]) + scale * (along - level) > f(127.5) else 0

@@ -93,15 +93,15 @@ def _gain_and_noise(image: Image, back: Image, subject: Mask, stride: int, gain:
 def _watch(
     image: Image, back: Image, slope: Array, side: int, noise: float, edge: float, probes: Array
 ) -> None:
-    f, stride = np.float32, side // 2
+    f, i, stride = np.float32, np.int32, np.uint64(side // 2)
     quiet = f(27 * noise**2)  # three deviations in each of three channels
-    for y in range(stride // 2, image.shape[0], stride):
-        for x in range(stride // 2, image.shape[1], stride):
-            squared = f(0)
-            for channel in range(3):
-                squared += (f(image[y, x, channel]) - f(back[y, x, channel])) ** 2
+    for y in range(np.uint64(stride // 2), np.uint64(image.shape[0]), stride):
+        for x in range(np.uint64(stride // 2), np.uint64(image.shape[1]), stride):
+            b, g = i(image[y, x, 0]) - i(back[y, x, 0]), i(image[y, x, 1]) - i(back[y, x, 1])
+            r = i(image[y, x, 2]) - i(back[y, x, 2])
+            squared = f(b * b + g * g + r * r)
             if squared > quiet and squared > 27 * (noise + edge * slope[y, x]) ** 2:
-                probes[y // side, x // side] += 1
+                probes[i(y) // side, i(x) // side] += 1
 
 
 @kernel

@@ -15,9 +15,17 @@ from mvos_stream.engine.kernel import kernel
 def reduce(energy: Energy) -> tuple[Array, Energy]:
     """Per node 1 (subject), -1 (background) or 0 (open), and the energy of the open nodes in their order."""
     side = np.empty(len(energy.odds), np.int8)
-    _peel(energy.odds, *energy.edges, side)
+    first, second, forward, backward = energy.edges
+    whole = (
+        energy.odds,
+        first.view(np.uint32),
+        second.view(np.uint32),
+        forward,
+        backward,
+    )  # unsigned indexes faster
+    _peel(*whole, side)
     odds, edges = np.empty_like(energy.odds), [np.empty_like(part) for part in energy.edges]
-    nodes, kept = _fold(energy.odds, *energy.edges, side, odds, *edges)
+    nodes, kept = _fold(*whole, side, odds, *edges)
     return side, Energy(odds[:nodes], Edges(*(part[:kept] for part in edges)))
 
 

@@ -13,7 +13,9 @@ LONGEST_BORDER = 1.5  # in cell sides: a border that is longer is ragged, not mo
 def adjacent(regions: Superpixels) -> Links:
     """Pairs that touch, weighted by the length of their border in cell sides."""
     cells = regions.cells
-    return Links(*_adjacent(regions.labels, cells.boxes, cells.index, cells.side, LONGEST_BORDER))
+    return Links(
+        *_adjacent(regions.labels, cells.boxes, cells.lines, cells.index, cells.side, LONGEST_BORDER)
+    )
 
 
 def tone_steps(links: Links, first: Superpixels, second: Superpixels, lightness: float = 1.0) -> Array:
@@ -33,29 +35,32 @@ def geodesic(links: Links, start: Array) -> Array:
 
 @kernel
 def _adjacent(
-    labels: Array, boxes: Array, index: Array, side: int, longest: float
+    labels: Array, boxes: Array, lines: Array, index: Array, side: int, longest: float
 ) -> tuple[Array, Array, Array]:
     # A superpixel stays within a cell of its own, so a neighbour's cell is at most two away.
     rows, columns = boxes[:, 0] // side, boxes[:, 2] // side
-    lengths, count = np.zeros((len(boxes), 15), np.int32), 0
-    for cell in range(len(boxes)):
-        for y in range(boxes[cell, 0], boxes[cell, 1]):
-            below = min(y + 1, labels.shape[0] - 1)
-            for x in range(boxes[cell, 2], boxes[cell, 3]):
-                own = labels[y, x]
-                for other in (labels[y, min(x + 1, labels.shape[1] - 1)], labels[below, x]):
-                    if other != own and other >= 0:
-                        a, b = min(own, other), max(own, other)
-                        slot = (rows[b] - rows[a]) * 5 + columns[b] - columns[a] + 2
-                        count += lengths[a, slot] == 0
-                        lengths[a, slot] += 1
+    places, lengths, count = rows * 5 + columns, np.zeros((len(boxes), 15), np.int32), 0
+    for line in range(len(lines)):
+        y = lines[line, 0]
+        below = np.uint32(min(y + 1, labels.shape[0] - 1))
+        for x in range(np.int64(lines[line, 1]), np.int64(lines[line, 2])):
+            own = labels[y, x]
+            for other in (labels[y, np.uint32(min(x + 1, labels.shape[1] - 1))], labels[below, x]):
+                if other != own and other >= 0:
+                    a, b = np.uint32(min(own, other)), np.uint32(max(own, other))
+                    slot = np.uint32(places[b] - places[a] + 2)
+                    count += lengths[a, slot] == 0
+                    lengths[a, slot] += 1
     first, second, weight = np.empty(count, np.int32), np.empty(count, np.int32), np.empty(count, np.float32)
     count = 0
-    for a in range(len(boxes)):
-        for slot in range(15):
-            if lengths[a, slot]:
-                first[count], second[count] = a, index[rows[a] + slot // 5, columns[a] + slot % 5 - 2]
-                weight[count] = min(lengths[a, slot] / side, longest)
+    for cell in range(len(boxes)):
+        for near in range(15):
+            if lengths[cell, near]:
+                first[count], second[count] = (
+                    cell,
+                    index[rows[cell] + near // 5, columns[cell] + near % 5 - 2],
+                )
+                weight[count] = min(lengths[cell, near] / side, longest)
                 count += 1
     return first, second, weight
 

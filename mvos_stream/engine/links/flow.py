@@ -39,27 +39,33 @@ def pick_probes(regions: Superpixels, image: Image) -> tuple[Array, Array]:
     """int32 (n, PROBES, 5): x, y and colour of pixels spread over each superpixel; and how many each has."""
     probes, filled = np.empty((len(regions), PROBES, 5), np.int32), np.zeros(len(regions), np.int32)
     _pick_probes(
-        regions.labels, regions.cells.boxes, regions.area * regions.cells.side**2, image, probes, filled
+        regions.labels.view(np.uint16),
+        regions.cells.lines,
+        regions.area * regions.cells.side**2,
+        image,
+        probes,
+        filled,
     )
     return probes, filled
 
 
 @kernel
 def _pick_probes(
-    labels: Array, boxes: Array, pixels: Array, image: Image, probes: Array, filled: Array
+    labels: Array, lines: Array, pixels: Array, image: Image, probes: Array, filled: Array
 ) -> None:
     due = np.zeros(len(filled), np.float32)
-    for cell in range(len(boxes)):
-        for y in range(boxes[cell, 0], boxes[cell, 1]):
-            for x in range(boxes[cell, 2], boxes[cell, 3]):
-                own = labels[y, x]
-                due[own] += np.float32(PROBES - 0.6)  # not a whole number, or probes line up in columns
-                if due[own] >= pixels[own] and filled[own] < PROBES:
-                    due[own] -= pixels[own]
-                    probes[own, filled[own], 0], probes[own, filled[own], 1] = x, y
-                    for channel in range(3):
-                        probes[own, filled[own], 2 + channel] = image[y, x, channel]
-                    filled[own] += 1
+    for line in range(len(lines)):
+        y = lines[line, 0]
+        for x in range(np.int64(lines[line, 1]), np.int64(lines[line, 2])):
+            own = labels[y, x]
+            due[own] += np.float32(PROBES - 0.6)  # not a whole number, or probes line up in columns
+            if due[own] >= pixels[own] and filled[own] < PROBES:
+                due[own] -= pixels[own]
+                probe = np.uint32(filled[own])
+                probes[own, probe, 0], probes[own, probe, 1] = x, y
+                for channel in range(3):
+                    probes[own, probe, 2 + channel] = image[y, x, channel]
+                filled[own] += 1
 
 
 @kernel

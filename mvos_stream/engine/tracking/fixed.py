@@ -19,7 +19,7 @@ from mvos_stream.engine.tracking.view import CELL, LIGHTNESS
 
 MARGIN, TIME_WEIGHT = 2, 0.4
 REFINEMENT = Refinement(
-    band_px=4, smooth=3.0, contrast=9.0, coarse=0.6, bias=1.0, local=0.0, lightness=LIGHTNESS
+    band_px=3, smooth=3.0, contrast=9.0, coarse=0.6, bias=1.0, local=0.0, lightness=LIGHTNESS
 )
 LIVELY = 0.1  # from this liveliness on, the seed is confined to what has changed
 SEED_S = 0.015  # beside a lively subject, the seed fades within this time
@@ -32,7 +32,7 @@ class FixedCues:
         self.backdrop = backdrop
         self.motion: Motion | None = None
         self.seed: Seed | None = None
-        self.stirring: Stirring | None = None  # gathered for as long as the seed holds
+        self.stirring: Stirring | None = None  # gathered while the seed holds, or nothing is found
         self._grid = raster.grid(CELL)
         self._unsettled_s = np.full(self._grid, 1 / TRUST_PER_S)  # until an idle cell is fully trusted
         self._differs: Array
@@ -80,7 +80,7 @@ class FixedCues:
             moved &= cv2.morphologyEx(moved, cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
         if self.seed:
             self.seed.fade(clock.elapsed_s * clock.liveliness / SEED_S)
-            self.stirring = self.stirring if self.seed.strength > 0.5 else None
+            self.stirring = self.stirring if self.seed.strength > 0.5 or not patch.mask.size else None
         if self.stirring:
             self.stirring.add(self._differs)
         return int(np.count_nonzero(moved)), int(np.count_nonzero(patch.mask))

@@ -15,7 +15,7 @@ from mvos_stream.engine.features.tone import tones
 from mvos_stream.engine.refine import Patch, Refinement
 from mvos_stream.engine.sheet import Shot
 from mvos_stream.engine.tracking.clock import Clock
-from mvos_stream.engine.tracking.view import CELL, COMPACTNESS, LIGHTNESS
+from mvos_stream.engine.tracking.view import CELL, COMPACTNESS, LIGHTNESS, ROUNDS
 from mvos_stream.engine.volume import Volume
 
 MARGIN, TIME_WEIGHT = 3, 1.0
@@ -56,7 +56,7 @@ class MovingCues:
         lines, trust = cells.lines, np.zeros(pixels.slope.shape, np.float32)
         backdrop, stillness = Backdrop(shot.image, trust, lines), trust
         if self._keyframes and len(cells):
-            regions = superpixels(tones(shot.image, cells), cells, COMPACTNESS, 1, LIGHTNESS)
+            regions = superpixels(tones(shot.image, cells), cells, COMPACTNESS, ROUNDS, LIGHTNESS)
             past = recall(shot, regions, self._keyframes, self._distance, self._volume.floor)
             backdrop = Backdrop(past.image, past.trust, lines)
             backdrop.noise = max(NOISE * float(np.percentile(past.difference, 30)), LEAST_NOISE)

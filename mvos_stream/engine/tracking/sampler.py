@@ -9,7 +9,7 @@ from mvos_stream.engine.sheet import Sheet
 from mvos_stream.engine.stage import Stage
 from mvos_stream.engine.window import Layer
 
-SAMPLES = 4_000
+SAMPLES = 2_000
 JITTER = 0.02  # of the cameras' reach: how far samples are scattered round the points that propose them
 MOVING_SCOUTS, MOVING_MARGIN = 30_000, 0.5  # moving cameras look round the subject, by this much of its size
 

@@ -24,8 +24,11 @@ class Stirring:
         together = cv2.erode(differs.view(np.uint8), np.ones((2, 2), np.uint8))
         cv2.add(self._instants, together, self._instants)
 
-    def pixels(self) -> Array:
-        return grow(self._instants >= INSTANTS, SLACK_PX)
+    def take(self) -> Array:
+        """The pixels that stir. Each call forgets half, or passers-by would fill every view in time."""
+        stirred = grow(self._instants >= INSTANTS, SLACK_PX)
+        self._instants >>= 1
+        return stirred
 
 
 def overlooked(
@@ -36,7 +39,7 @@ def overlooked(
     rng: np.random.Generator,
 ) -> Array | None:
     """3D points that stir in every view, if the masks miss them."""
-    stirred = [stirring.pixels() for stirring in stirrings]
+    stirred = [stirring.take() for stirring in stirrings]
     if not all(pixels.any() for pixels in stirred):
         return None
     points = _inside(volume.stage, shots, stirred)

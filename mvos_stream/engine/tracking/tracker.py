@@ -50,9 +50,6 @@ class Tracker:
         if self._searched_s is not None:
             self._searched_s += elapsed_s
         stirring = self._overlooked(shots, views, elapsed_s, rng)
-        if stirring is not None:  # all that was learned round the wrong masks is wrong too
-            self._views.clear()
-            views = [self._view_for(shot) for shot in shots]
         if stirring is not None or self._must_search(views):
             self._search(shots, views, stirring, rng)
         else:
@@ -117,7 +114,11 @@ class Tracker:
     ) -> None:
         described, _ = describe(shots, search.DETAIL, None, self._workers, rng)
         for one, view in zip(described, views, strict=True):
-            if isinstance(view.cues, FixedCues) and (backdrop := view.cues.backdrop).trust.any():
+            if (
+                stirring is None
+                and isinstance(view.cues, FixedCues)
+                and (backdrop := view.cues.backdrop).trust.any()
+            ):
                 pixels = Pixels.read(backdrop.match_exposure(one.sheet.shot.image, view.subject))
                 one.sheet.evidence += (
                     backdrop.trust * change(pixels, backdrop, one.sheet.regions.cells.lines)[0]
@@ -130,6 +131,9 @@ class Tracker:
         self._window.cut()
         self._points, self._searched_s = points[:CARRIED_POINTS], 0.0
         self._patches = self._workers.map(self._outline, layer.sheets)
+        for view, patch in zip(views, self._patches, strict=True):
+            if stirring is not None and isinstance(view.cues, FixedCues):
+                view.cues.backdrop.trust[patch.box][patch.mask > 0] = 0  # the subject was learned as backdrop
         self._workers.map(View.begin, views, layer.sheets, self._patches)
 
     def _track(self, shots: Sequence[Shot], views: Sequence[View], rng: np.random.Generator) -> None:

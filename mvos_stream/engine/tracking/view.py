@@ -30,7 +30,7 @@ HOPE, HOPEFUL_PIXELS, RIM = (
     1,
 )  # a cell with this many pixels above these odds enters the graph, with its rim
 LIGHTNESS = 2.5  # video keeps more detail in light than in colour
-COMPACTNESS, ROUNDS = 11.0, 2
+COMPACTNESS, ROUNDS = 11.0, 1
 SMOOTH, CONTRAST = 1.2, 9.0  # equation 2: its weight, and the step in tone that halves it
 LINK_HALF_LIFE_S = 0.25  # time links weaken across a gap
 LEAST_TRUST, TRUST_S = 0.3, 0.5
