@@ -53,13 +53,13 @@ class Sheet:
         area = self.regions.area * self.subject
         return float(area @ self.explained / (area.sum() + 1e-9))
 
-    def land(self, points: Array, start: int, hits: Array) -> None:
-        """Write where each world point falls: `start` plus a superpixel's number, or IDLE, or UNSEEN."""
-        _land(self.shot.lens.project(points, self.shot.pose), self.regions.labels.ravel(), start, hits)
+    def land(self, points: Array, start: int, hits: Array, view: int) -> None:
+        """Fill a column of `hits` with where world points fall: `start` plus a superpixel, IDLE or UNSEEN."""
+        _land(self.shot.lens.project(points, self.shot.pose), self.regions.labels.ravel(), start, hits, view)
 
 
 @kernel
-def _land(pixels: Array, labels: Array, start: int, hits: Array) -> None:
+def _land(pixels: Array, labels: Array, start: int, hits: Array, view: int) -> None:
     for point in range(len(pixels)):
         label = labels[pixels[point]]
-        hits[point] = UNSEEN if pixels[point] < 0 else IDLE if label < 0 else start + label
+        hits[point, view] = UNSEEN if pixels[point] < 0 else IDLE if label < 0 else start + label

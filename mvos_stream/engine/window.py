@@ -45,7 +45,7 @@ class Layer:
         """The hits of world points (see `links.samples`)."""
         hits = np.empty((len(points), len(self.sheets)), np.int32)
         for view, sheet in enumerate(self.sheets):
-            sheet.land(points, self.starts[view], hits[:, view])
+            sheet.land(points, self.starts[view], hits, view)
         return hits
 
     def link_to(self, before: Layer) -> None:

@@ -152,7 +152,7 @@ def loaded():
 Segmenter(Scene().rig, method={method!r}).warm_up()
 warm = loaded()
 scenes = Scene(size=(1280, 720), frames=2), Scene(frames=3), Scene(frames=3, moving=True)
-for scene, plates in zip(scenes, (True, False, False)):
+for scene, plates in zip((*scenes, Scene(frames=2, figures=0)), (True, False, False, True)):
     instants = list(scene)
     for image in (image for instant in instants for image in instant.images.values()):
         image.flags.writeable = False

@@ -108,8 +108,8 @@ def test_the_lens_table_equals_the_camera(rng, lens):
 
 
 def test_landing(rng, sheet):
-    points, hits = rng.normal(size=(500, 3)), np.empty(500, np.int32)
-    sheet.land(points, 100, hits)
+    points, hits = rng.normal(size=(500, 3)), np.empty((500, 2), np.int32)
+    sheet.land(points, 100, hits, 1)
     pixels = sheet.shot.lens.project(points, sheet.shot.pose)
     labels = sheet.regions.labels.ravel()[pixels]
-    assert np.array_equal(hits, np.select([pixels < 0, labels < 0], [UNSEEN, IDLE], labels + 100))
+    assert np.array_equal(hits[:, 1], np.select([pixels < 0, labels < 0], [UNSEEN, IDLE], labels + 100))
