@@ -146,6 +146,7 @@ class Engine:
             anyone = any(patch.mask.size for patch in patches)
             for name, sheet, patch in zip(names, layer.sheets, patches, strict=True):
                 confidence[name] = min(sheet.agreement(), 1.0) if patch.mask.size else float(not anyone)
+                sheet.drop_pixels()
         present = [camera for camera in self._stage.rig.cameras if camera.name in instant.images]
         return Result(
             instant.index,

@@ -48,6 +48,10 @@ class Sheet:
         self.explained: Array = np.zeros(len(self.regions), bool)  # subject in 3D too, by all views
         self.marks: Array = np.zeros(len(self.regions), np.float32)  # log-odds that strokes have spread
 
+    def drop_pixels(self) -> None:
+        """Free what only the pixel cut reads, which is most of a sheet's memory."""
+        self.tone = self.evidence = np.zeros(0, np.float32)
+
     def agreement(self) -> float:
         """The share of the subject's superpixels that the other views explain."""
         area = self.regions.area * self.subject
