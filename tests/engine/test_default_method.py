@@ -54,6 +54,13 @@ def test_a_still_scene_is_found_and_does_not_fade():
     assert mean_iou(scene, results[-1:]) > mean_iou(scene, results[:1]) - 0.02 > 0.8
 
 
+def test_reading_a_still_take_first_changes_nothing():
+    scene = Scene(5, size=(480, 270), frames=6, timelines=(Timeline(still=(0, 6)),))
+    with Segmenter(scene.rig) as segmenter:
+        segmenter.learn(scene)
+        assert same_masks(list(segmenter.run(scene)), segment(scene))
+
+
 def test_moving_cameras():
     assert mean_iou(HAND_HELD, segment(HAND_HELD)[4:]) > 0.85
 

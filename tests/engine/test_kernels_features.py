@@ -37,7 +37,8 @@ def test_tones(sheet):
 
 @pytest.mark.parametrize("rounds", [1, 3])
 def test_superpixels_equal_plain_slic(sheet, rounds):
-    cells, tone = sheet.regions.cells, sheet.tone.astype(float)
+    cells, active = sheet.regions.cells, sheet.regions.labels >= 0
+    tone = np.where(active[..., None], sheet.tone, np.float32(0)).astype(float)
     seeds = np.array([
         [*tone[(top + bottom) // 2, (left + right) // 2], (left + right - 1) / 2, (top + bottom - 1) / 2]
         for top, bottom, left, right in cells.boxes.tolist()

@@ -19,6 +19,10 @@ class Seed:
         self._keep(mask)
 
     @property
+    def holds(self) -> bool:
+        return self.strength > 0.5
+
+    @property
     def colours(self) -> Array:
         """Word counts of the seed, as far as it still holds."""
         return self._colours * np.float32(self.strength)

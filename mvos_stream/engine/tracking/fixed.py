@@ -80,7 +80,7 @@ class FixedCues:
             moved &= cv2.morphologyEx(moved, cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
         if self.seed:
             self.seed.fade(clock.elapsed_s * clock.liveliness / SEED_S)
-            self.stirring = self.stirring if self.seed.strength > 0.5 or not patch.mask.size else None
+            self.stirring = self.stirring if self.seed.holds or not patch.mask.size else None
         if self.stirring:
             self.stirring.add(self._differs)
         return int(np.count_nonzero(moved)), int(np.count_nonzero(patch.mask))

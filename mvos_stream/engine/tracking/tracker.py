@@ -42,7 +42,7 @@ class Tracker:
         self._points: Array = np.zeros((0, 3))  # where the subject was
         self._patches: list[Patch] = []  # of the newest layer
         self._searched_s: float | None = None  # ago
-        self._unchecked_s = 0.0
+        self._unchecked_s, self._searched_again = 0.0, False
 
     def advance(self, shots: Sequence[Shot], elapsed_s: float, rng: np.random.Generator) -> None:
         """Add an instant to the window, and cut."""
@@ -62,6 +62,10 @@ class Tracker:
         return self._workers.map(self._outline, layer.sheets)
 
     def learned(self) -> Learned:
+        """Nothing while the first search holds: a take that never moved only repeats its guess."""
+        seeds = [view.cues.seed for view in self._views.values()]
+        if not self._searched_again and all(seed and seed.holds for seed in seeds):
+            return {}
         return {
             name: Memory(view.cues.backdrop.pixels.image, view.cues.backdrop.trust, view.colours.counts)
             for name, view in self._views.items()
@@ -103,10 +107,10 @@ class Tracker:
             view.cues.stirring for view in views if isinstance(view.cues, FixedCues) and view.cues.stirring
         ]
         self._unchecked_s += elapsed_s
-        if len(stirrings) < max(len(views), 2) or self._unchecked_s < CHECK_S:
+        if self._searched_again or len(stirrings) < max(len(views), 2) or self._unchecked_s < CHECK_S:
             return None
         points = overlooked(shots, stirrings, [view.subject for view in views], self._stage.volume, rng)
-        self._unchecked_s = 0.0 if points is None else -np.inf
+        self._unchecked_s, self._searched_again = 0.0, points is not None
         return points
 
     def _search(
