@@ -55,6 +55,12 @@ class Volume:
         if self.stage is self.outskirts:  # no point is in every view, so no view bounds the stage
             self.wide[:] = False
 
+    @property
+    def blind_views(self) -> int:
+        """How many views may miss a point of the stage."""
+        views, wide = len(self.wide), int(self.wide.sum())
+        return min(views - wide + _spare(wide), views - quorum(views))
+
     def seen(self, points: Array) -> Array:
         """bool (points, views)."""
         views = zip(self._lenses, self._poses, strict=True)
@@ -63,7 +69,7 @@ class Volume:
     @staticmethod
     def on_stage(seen: Array, wide: Array) -> Array:
         """Whether points are in the common volume: in all wide views, or nearly all of many."""
-        return np.asarray((~seen[:, wide]).sum(1) <= (wide.sum() - 1) // 8 * wide.any())
+        return np.asarray((~seen[:, wide]).sum(1) <= _spare(int(wide.sum())))
 
     def above_floor(self, points: Array) -> Array:
         if self.floor is None:
@@ -91,6 +97,11 @@ class Volume:
         for name, sees in zip(names, seen[shared].T, strict=True):
             if not sees.any():
                 raise InputError(f"camera {name} shares no volume with the others: check its R and t")
+
+
+def _spare(wide_views: int) -> int:
+    """With many views, too little is in all of them, so a few may miss a point."""
+    return max(wide_views - 1, 0) // 8
 
 
 def _focus(poses: Sequence[Pose], names: Sequence[str]) -> tuple[Array, float]:

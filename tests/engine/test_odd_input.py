@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from engine_kit import RED, iou, same_masks, segment
+from engine_kit import RED, iou, mean_iou, same_masks, segment
 
 from mvos_stream import InputError, Instant, Segmenter
-from mvos_stream.media.synthetic import Scene
+from mvos_stream.media.synthetic import Scene, Timeline
 
 SCENE = Scene(1, size=(320, 180), frames=8)
 
@@ -91,3 +91,30 @@ def test_a_bad_instant_is_refused_and_changes_nothing(bad, cause):
             segmenter.push(bad)
         results += [segmenter.push(SCENE.instant(index))[0] for index in range(3, 8)]
     assert same_masks(results, segment(SCENE, SCENE.plates))
+
+
+STILL = Scene(5, size=(480, 270), frames=4, timelines=(Timeline(still=(0, 4)),))
+
+
+def test_cameras_may_join_a_still_scene_late():
+    instants = [with_images(STILL.instant(0), cam03=None, cam04=None), *list(STILL)[1:]]
+    assert mean_iou(STILL, segment(STILL, instants=instants)[-1:]) > 0.75
+
+
+def test_a_camera_may_start_to_move_though_the_rig_holds_one_pose():
+    scene = Scene(7, size=(480, 270), frames=10, moving=True)
+    rig = replace(scene.rig, cameras=[replace(camera, poses=()) for camera in scene.rig.cameras])
+    with Segmenter(rig) as segmenter:
+        assert mean_iou(scene, list(segmenter.run(scene))[-4:]) > 0.8
+
+
+def test_a_search_needs_no_point_that_every_view_sees():
+    """Two of eight cameras are close-ups, of the head and of the feet."""
+    scene = Scene(5, cameras=8, frames=1)
+    images, cameras = dict(scene.instant(0).images), list(scene.rig.cameras)
+    for number, top in ((0, 0), (4, 300)):
+        whole = cameras[number]
+        cameras[number] = replace(whole, size=(640, 60), K=whole.K - [[0, 0, 0], [0, 0, top], [0, 0, 0]])
+        images[whole.name] = images[whole.name][top : top + 60]
+    with Segmenter(replace(scene.rig, cameras=cameras)) as segmenter:
+        assert iou(segmenter.push(images)[0].masks["cam03"], scene.truth(0)["cam03"]) > 0.7

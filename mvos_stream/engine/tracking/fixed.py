@@ -10,7 +10,7 @@ from mvos_stream.engine.evidence.change import change
 from mvos_stream.engine.evidence.motion import Motion
 from mvos_stream.engine.evidence.seed import Seed
 from mvos_stream.engine.features.pixels import Pixels
-from mvos_stream.engine.features.raster import Cells, Raster
+from mvos_stream.engine.features.raster import Cells, Raster, all_lines
 from mvos_stream.engine.refine import Patch, Refinement
 from mvos_stream.engine.sheet import Shot
 from mvos_stream.engine.tracking.clock import Clock
@@ -57,6 +57,11 @@ class FixedCues:
                 self.seed.confine(self._differs)
             self.seed.hold(lines, self._differs, backdrop.trust, odds)
         return odds, vouched
+
+    def known_change(self, image: Image, subject: Mask) -> Array:
+        """Log-odds of change over the whole image, as far as the backdrop is trusted."""
+        pixels = Pixels.read(self.backdrop.match_exposure(image, subject))
+        return np.asarray(self.backdrop.trust * change(pixels, self.backdrop, all_lines(image.shape))[0])
 
     def begin(self, shot: Shot, subject: Mask) -> None:
         if not self.backdrop.is_plate:

@@ -13,6 +13,7 @@ from mvos_stream.engine.volume import Volume
 INSTANTS = 3  # a pixel must have changed this often, together with its neighbours
 SLACK_PX = 4
 SAMPLES, FEWEST_SAMPLES = 200_000, 10
+PADDING = 0.02  # of the cameras' reach, so that even one point spans a box
 COVERED = 0.2  # the masks are right if they hold this share of what stirs
 
 
@@ -44,13 +45,8 @@ def overlooked(
         return None
     points = _inside(volume.stage, shots, stirred)
     if len(points):  # the volume's own points are too thin for a small animal
-        points = _inside(
-            volume.around(
-                np.vstack([points, points + 0.02 * volume.reach * volume.axes.sum(0)]), 0.5, SAMPLES, rng
-            ),
-            shots,
-            stirred,
-        )
+        padded = np.vstack([points, points + PADDING * volume.reach * volume.axes.sum(0)])
+        points = _inside(volume.around(padded, 0.5, SAMPLES, rng), shots, stirred)
     held = _inside(points, shots, [grow(mask, SLACK_PX) for mask in masks])
     return points if len(points) >= FEWEST_SAMPLES and len(held) < COVERED * len(points) else None
 

@@ -8,10 +8,8 @@ import numpy as np
 
 from mvos_stream.core.arrays import Array
 from mvos_stream.engine.evidence.backdrop import Backdrop
-from mvos_stream.engine.evidence.change import change
 from mvos_stream.engine.evidence.strokes import spread_marks
 from mvos_stream.engine.features.dense import describe
-from mvos_stream.engine.features.pixels import Pixels
 from mvos_stream.engine.learned import Learned, Memory
 from mvos_stream.engine.links.samples import all_in
 from mvos_stream.engine.refine import Patch, Refinement, refine
@@ -81,9 +79,8 @@ class Tracker:
         view, raster = self._views.get(shot.name), shot.lens.raster
         if view is None:
             memory = self._memories.get(shot.name) or Memory(shot.image, np.zeros(raster.shape, np.float32))
-            view = self._views[shot.name] = View(
-                raster, FixedCues(raster, Backdrop(memory.image, memory.trust))
-            )
+            cues = FixedCues(raster, Backdrop(memory.image, memory.trust))
+            view = self._views[shot.name] = View(raster, cues)
             if memory.colours is not None:
                 view.colours.counts[:] = memory.colours
         if shot.name in self._stage.moving and not isinstance(view.cues, MovingCues):
@@ -92,11 +89,15 @@ class Tracker:
 
     def _must_search(self, views: Sequence[View]) -> bool:
         cues = [view.cues for view in views]
-        if len(cues) < 2 or all(isinstance(one, FixedCues) and one.backdrop.is_plate for one in cues):
+        unplated = [one for one in cues if not (isinstance(one, FixedCues) and one.backdrop.is_plate)]
+        if len(cues) < 2 or not unplated:
             return False
-        lost = not len(self._points) and all(isinstance(one, MovingCues) for one in cues)
         if self._searched_s is None:
             return not len(self._points)
+        seeds = [one.seed for one in unplated]
+        if not all(seeds) and all(seed.holds for seed in seeds if seed):
+            return True  # a camera has joined, or begun to move, and there is no motion for it to go on
+        lost = not len(self._points) and all(isinstance(one, MovingCues) for one in cues)
         return lost and self._searched_s > RETRY_S
 
     def _overlooked(
@@ -118,15 +119,8 @@ class Tracker:
     ) -> None:
         described, _ = describe(shots, search.DETAIL, None, self._workers, rng)
         for one, view in zip(described, views, strict=True):
-            if (
-                stirring is None
-                and isinstance(view.cues, FixedCues)
-                and (backdrop := view.cues.backdrop).trust.any()
-            ):
-                pixels = Pixels.read(backdrop.match_exposure(one.sheet.shot.image, view.subject))
-                one.sheet.evidence += (
-                    backdrop.trust * change(pixels, backdrop, one.sheet.regions.cells.lines)[0]
-                )
+            if stirring is None and isinstance(view.cues, FixedCues):
+                one.sheet.evidence += view.cues.known_change(one.sheet.shot.image, view.subject)
         volume = self._stage.volume_for(shots)
         if any(shot.guide is not None for shot in shots):
             spread_marks(Layer([one.sheet for one in described]), volume, rng)
