@@ -11,6 +11,7 @@ from mvos_stream.engine.evidence import blend, change, colours, motion, parallax
 from mvos_stream.engine.evidence.histograms import Histograms, objectness
 from mvos_stream.engine.features.pixels import LATTICE_WORDS, Pixels
 from mvos_stream.engine.features.words import COLOUR_WORDS, WORDS
+from mvos_stream.engine.links.flow import pick_probes
 
 
 @pytest.fixture
@@ -171,6 +172,44 @@ def test_parallax_recalls_a_wall_except_where_it_was_hidden(rng):
     past = parallax.recall(sheet.shot, sheet.regions, old, 2 / parallax.NEAREST, None)
     assert np.abs(past.image.astype(int) - sheet.shot.image)[:16, :32].mean() < 2
     assert past.trust[6:16, :32].mean() > 0.95 and not past.trust[24:].any()
-    x, y = rng.uniform(0, 36, 2).astype(np.float32)
-    bilinear = cv2.getRectSubPix(wall, (1, 1), (float(x), float(y)), patchType=cv2.CV_32F)[0, 0]
-    assert np.allclose(parallax._colour_at(wall[None], 0, x, y), bilinear, atol=1e-2)
+
+
+def bilinear(image, x, y):
+    points = zip(np.clip(x, 0, 43.99).tolist(), np.clip(y, 0, 36.99).tolist(), strict=True)
+    return np.array([cv2.getRectSubPix(image, (1, 1), at, patchType=cv2.CV_32F)[0, 0] for at in points])
+
+
+def is_open(mask, x, y):
+    inside = (x >= 0) & (x < 44) & (y >= 0) & (y < 37)
+    return inside & (mask[np.clip(y + 0.5, 0, 37).astype(int), np.clip(x + 0.5, 0, 44).astype(int)] == 0)
+
+
+def test_the_depth_sweep_and_the_warp_equal_trying_every_depth(rng, sheet, lines, active):
+    regions, (probes, filled) = sheet.regions, pick_probes(sheet.regions, sheet.shot.image)
+    images, masks = np.array([picture(rng), picture(rng)]), np.array([random_mask(rng), random_mask(rng)])
+    shifts = rng.normal(0, 3, (2, 2, len(regions), 2)).astype(np.float32)
+    best = np.empty((len(regions), 6), np.float32)
+    parallax._sweep(probes, filled, images, masks, shifts, 24, 0.25, best)
+    for own in np.flatnonzero(filled):
+        (x, y), colours_now = probes[own, : filled[own], :2].T, probes[own, : filled[own], 2:]
+        tried = []  # keyframe, whether it is in the open, difference
+        for key, (far, near) in enumerate(shifts[:, :, own]):
+            for dx, dy in np.linspace(far, near, min(int(abs(near - far).max() + 1.7), 24)):
+                difference = abs(bilinear(images[key], x + dx, y + dy) - colours_now).mean()
+                tried.append((key, is_open(masks[key], x + dx, y + dy).mean() >= 0.75, difference))
+        keys, opens, differences = map(np.array, zip(*tried, strict=True))
+        open_share = max(opens[keys == key].mean() for key in (0, 1))
+        wanted = differences[opens].min(initial=255), open_share, differences[keys == 0].min()
+        assert np.allclose(best[own, 3:], wanted, atol=0.02)
+    back, trust, sure = (
+        np.zeros_like(images[0]),
+        np.zeros((38, 45), np.float32),
+        rng.random(len(regions), np.float32),
+    )
+    parallax._warp(regions.labels, lines, best, sure, images, masks, back, trust)
+    for y, x in np.argwhere(active):
+        key, dx, dy = best[regions.labels[y, x], :3]
+        at = np.array([x + dx]), np.array([y + dy])
+        found = key >= 0 and is_open(masks[int(key)], *at)[0]
+        assert trust[y, x] == found * sure[regions.labels[y, x]]
+        assert not found or np.allclose(back[y, x], bilinear(images[int(key)], *at), atol=1)
