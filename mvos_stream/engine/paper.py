@@ -83,7 +83,7 @@ class Paper:
     def outline(self, layer: Layer) -> list[Patch]:
         def cut(picture: _Picture) -> Patch:
             sheet, words = picture.described.sheet, picture.described.words
-            per_word = self._models[sheet.shot.name].odds.astype(np.float32)
+            per_word = self._models[sheet.shot.name].odds
             odds = per_word[words[..., 0]] + per_word[words[..., 1]] + sheet.evidence
             return cut_whole_image(sheet, odds, PIXEL_SMOOTH, PIXEL_CONTRAST)
 

@@ -81,9 +81,8 @@ class Engine:
         self._empty: dict[str, list[Image]] = {}  # the frames so far of plates that are being taken
         if self._options.start == "empty":
             self._empty = {name: [] for name in self._stage.lenses if name not in self._plates}
-        self._method: Tracker | Paper = Tracker(self._stage, self._window, self._workers, self._memories)
-        if self._options.method == "paper":
-            self._method = Paper(self._stage, self._window, self._workers)
+        parts = self._stage, self._window, self._workers
+        self._method = Paper(*parts) if self._options.method == "paper" else Tracker(*parts, self._memories)
 
     def _advance(self, instant: Instant, guides: Mapping[str, Array]) -> None:
         shots = self._shots(instant, guides)

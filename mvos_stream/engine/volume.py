@@ -30,7 +30,6 @@ class Volume:
         self._lenses, self._poses = lenses, poses
         self.axes = poses[0].R  # boxes follow the first camera
         self.floor: Array | None = None  # the plane normal . x = offset, as four numbers
-        self.up = None if rig.up is None else rig.up / np.linalg.norm(rig.up)
         self.centre, self.reach = _focus(poses, [lens.camera.name for lens in lenses])
         rng = np.random.default_rng(0)
         # Denser in the middle, so that long lenses, which share little, are still found to share it.

@@ -62,7 +62,7 @@ class Backdrop:
 
 @kernel
 def _gain_and_noise(image: Image, back: Image, subject: Mask, stride: int, gain: Array) -> float:
-    """Medians by histogram, of the log ratio per channel; then the mean residual, with outliers capped."""
+    """Medians by histogram, of the ratio per channel; then the mean residual, with outliers capped."""
     bins, per_unit = 2048, np.float32(512)
     counts, probes = np.zeros((3, bins), np.int32), 0
     for y in range(stride // 2, image.shape[0], stride):

@@ -15,11 +15,8 @@ from mvos_stream.engine.window import Layer
 
 CERTAIN = 50.0  # log-odds of a stroked pixel
 MARK = 14.0  # log-odds of a superpixel that a stroke has spread to: more than all other cues together
-TEXTURE_STEP, PER_LINK, REACH = (
-    4.0,
-    0.5,
-    8.0,
-)  # in tone: a step that is free, the toll of any, and their limit
+# In tone: a step that is free, the toll of any, and their limit.
+TEXTURE_STEP, PER_LINK, REACH = 4.0, 0.5, 8.0
 SAME_SURFACE = 4.0  # the distance in tone within which two superpixels may show one surface
 LOOK_PAST_SHADE = np.array([0.6, 1, 1], np.float32)
 PALETTE = 200  # the most tones of a mark that are looked for in other views

@@ -34,6 +34,11 @@ class Raster:
             return image
         return np.asarray(cv2.resize(image, (width, height)))
 
+    def cell_of(self, pixels: Array, side: int) -> Array:
+        """int32: the place in the flattened grid of each pixel from `Lens.project`; -1 stays -1."""
+        y, x = np.divmod(pixels, self.shape[1])
+        return np.where(pixels < 0, -1, y // side * self.grid(side)[1] + x // side).astype(np.int32)
+
     def grid(self, side: int) -> tuple[int, int]:
         """Rows and columns of cells; the last of each may be cut short."""
         return -(-self.shape[0] // side), -(-self.shape[1] // side)

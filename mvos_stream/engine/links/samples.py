@@ -30,6 +30,11 @@ def summed(hits: Array, values: Array) -> Array:
     return totals
 
 
+def in_view(hits: Array, count: int, blind: int) -> Array:
+    """Whether all but `blind` views see each sample. `count` is of the superpixels."""
+    return np.asarray(summed(hits, padded(np.zeros(count, np.float32), 1, 0)) <= blind)
+
+
 def all_in(hits: Array, marked: Array) -> Array:
     """Whether each sample falls on marked superpixels in every view that sees it."""
     return np.asarray(summed(hits, padded(~marked, False, True)) == 0)

@@ -32,12 +32,8 @@ class Ground:
         for view, palette in enumerate(scene.layer.split(scene.tone)):
             squared = ((scene.tone[probes, None] - palette[::10]) ** 2).sum(2)
             by_chance[:, view] = _likeness.py_func(squared, TONE_TOLERANCE).mean(1)  # type: ignore[attr-defined]
-        tried = rng.normal(size=(20_000, 4)) * [
-            1,
-            1,
-            1,
-            0.6,
-        ]  # a normal, and an offset from the centre in radii
+        # Each is a normal, and an offset from the centre in radii.
+        tried = rng.normal(size=(20_000, 4)) * [1, 1, 1, 0.6]
         for shake in SHAKES:
             tried[:, :3] /= np.linalg.norm(tried[:, :3], axis=1, keepdims=True)
             normals = tried[:, :3] @ scene.volume.axes

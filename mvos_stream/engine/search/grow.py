@@ -10,19 +10,17 @@ from mvos_stream.engine.graph.energy import NO_LINKS, Energy
 from mvos_stream.engine.graph.solver import minimise
 from mvos_stream.engine.links.samples import all_in, padded, summed, worst_views
 from mvos_stream.engine.search.scene import Scene
-from mvos_stream.engine.volume import quorum
+from mvos_stream.engine.volume import FEWEST_POINTS, quorum
 
 ROUNDS, OPEN_ROUNDS = 6, 3  # in the open ones, what the other views allow is not yet learned as background
 SAMPLES, SAMPLE_NODES = 100_000, 4_000
 MARGIN = 0.5  # room for the subject to grow, against its size
 JOINT = 1.2  # what all samples together gain, per superpixel of subject
 OFF_HULL, UNSAMPLED, BORDER = 1.0, 3.0, 5.0  # odds against a superpixel
-FEWEST_SAMPLES = 10
 
 
 @dataclass(frozen=True, eq=False)
 class Finding:
-    subject: Array  # per superpixel
     explained: Array  # per superpixel: under a sample that is subject in every view
     energy: Energy  # of the last cut
     points: Array  # those samples
@@ -35,15 +33,9 @@ def grow(
     layer, views = scene.layer, len(scene.sheets)
     subject = explained = scene.touched(hits)
     for turn in range(ROUNDS):
-        if len(points) < FEWEST_SAMPLES:
-            nothing = np.zeros(scene.count, bool)
-            return Finding(
-                nothing,
-                nothing,
-                Energy(np.full(scene.count, -1, np.float32), NO_LINKS.as_edges()),
-                points[:0],
-                0.0,
-            )
+        if len(points) < FEWEST_POINTS:
+            nothing = Energy(np.full(scene.count, -1, np.float32), NO_LINKS.as_edges())
+            return Finding(np.zeros(scene.count, bool), nothing, points[:0], 0.0)
         points, hits = scene.draw(points, MARGIN, SAMPLES, views - quorum(views), rng)
         support = worst_views(hits, padded(subject.astype(np.float32), 1, 0))[1]
         hull = support > 0  # what the other views allow
@@ -62,7 +54,7 @@ def grow(
     shares = np.bincount(scene.view, scene.area * explained) / (
         np.bincount(scene.view, scene.area * subject) + 0.01
     )
-    return Finding(subject, explained, layer.energy, points, float(shares.mean()))
+    return Finding(explained, layer.energy, points, float(shares.mean()))
 
 
 def _appearance(scene: Scene, looks: list[Appearance], subject: Array, background: Array) -> Array:

@@ -8,7 +8,7 @@ from mvos_stream.core.arrays import Array
 from mvos_stream.engine.features.dense import Described
 from mvos_stream.engine.graph.energy import Links, join_links
 from mvos_stream.engine.links.adjacent import tone_steps
-from mvos_stream.engine.links.samples import padded, summed, touched
+from mvos_stream.engine.links.samples import in_view, touched
 from mvos_stream.engine.volume import Volume
 from mvos_stream.engine.window import Layer
 from mvos_stream.engine.workers import Workers
@@ -47,7 +47,7 @@ class Scene:
         """Points in a box round others that all but `blind` views see, and their hits."""
         points = self.volume.around(around, margin, count, rng)
         hits = np.concatenate(self.workers.map(self.layer.land, np.array_split(points, 4)))
-        keep = summed(hits, padded(np.zeros(self.count), 1, 1)) <= blind
+        keep = in_view(hits, self.count, blind)
         return points.compress(keep, axis=0), hits.compress(keep, axis=0)
 
     def widened(self, marked: Array) -> Array:

@@ -9,10 +9,10 @@ from mvos_stream.engine.evidence.appearance import Appearance
 from mvos_stream.engine.features.dense import Described, Detail
 from mvos_stream.engine.links.samples import all_in
 from mvos_stream.engine.search.floor import Ground
-from mvos_stream.engine.search.grow import FEWEST_SAMPLES, Finding, grow
+from mvos_stream.engine.search.grow import Finding, grow
 from mvos_stream.engine.search.scene import Scene
 from mvos_stream.engine.search.seed import best_column, standing_out
-from mvos_stream.engine.volume import Volume
+from mvos_stream.engine.volume import FEWEST_POINTS, Volume
 from mvos_stream.engine.window import Layer
 from mvos_stream.engine.workers import Workers
 
@@ -50,7 +50,7 @@ def _anywhere(scene: Scene, looks: list[Appearance], rng: np.random.Generator) -
     volume = scene.volume
     drawn = scene.draw(volume.stage, 0.05, 3 * SEED_SAMPLES, volume.blind_views, rng)
     points, hits = (part[:SEED_SAMPLES] for part in drawn)
-    if len(points) < FEWEST_SAMPLES:  # the views of this instant share nothing
+    if len(points) < FEWEST_POINTS:  # the views of this instant share nothing
         return grow(scene, looks, points, hits, rng)
     background = (scene.border | ~scene.touched(hits) | (scene.cues < -SURE)) & (scene.cues < SURE)
     score = standing_out(scene, hits, background)

@@ -10,7 +10,7 @@ import numpy as np
 from mvos_stream.core.arrays import Array
 from mvos_stream.engine.features.raster import grow
 from mvos_stream.engine.kernel import kernel
-from mvos_stream.engine.links.samples import padded, summed, touched, worst_views
+from mvos_stream.engine.links.samples import in_view, padded, touched, worst_views
 from mvos_stream.engine.sheet import IDLE, UNSEEN, Sheet
 from mvos_stream.engine.tracking.sampler import Sampler
 from mvos_stream.engine.volume import Volume, quorum
@@ -40,11 +40,10 @@ def judge(layer: Layer, odds: Array, sampler: Sampler, last: Array, rng: np.rand
     """A sample scores its worst view, each view taking the best superpixel within the slack."""
     views, stage = len(layer.sheets), sampler.stage
     slack, scores = padded(_best_nearby(layer, odds), UNSEEN, IDLE), padded(odds, FAR, -FAR)
-    unseen = padded(np.zeros(layer.count, np.float32), 1, 0)
 
     def scored(points: Array) -> tuple[Array, Array, Array, Array]:
         hits = layer.land(points)
-        enough = summed(hits, unseen) <= views - quorum(views)
+        enough = in_view(hits, layer.count, views - quorum(views))
         points, hits = points.compress(enough, axis=0), hits.compress(enough, axis=0)
         lenient = slack.take(hits)
         return points, lenient, *worst_views(lenient, scores, hits)

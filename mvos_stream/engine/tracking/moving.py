@@ -44,17 +44,15 @@ class MovingCues:
         self._distance = float(np.linalg.norm(centre - shot.pose.centre))
         if self._searched_s < SURVEY_S or not len(points):
             points = self._volume.stage
-        pixels = shot.lens.project(points, shot.pose)
-        y, x = np.divmod(pixels[pixels >= 0], raster.shape[1])
+        found = raster.cell_of(shot.lens.project(points, shot.pose), CELL)
         candidates = np.zeros(raster.grid(CELL), bool)
-        candidates[y // CELL, x // CELL] = True
+        candidates.flat[found[found >= 0]] = True
         return shot.image, candidates
 
     def weigh(
         self, shot: Shot, pixels: Pixels, cells: Cells, colour_odds: Array, clock: Clock
     ) -> tuple[Array, Array]:
-        lines, trust = cells.lines, np.zeros(pixels.slope.shape, np.float32)
-        backdrop, stillness = Backdrop(shot.image, trust, lines), trust
+        lines = cells.lines
         if self._keyframes and len(cells):
             regions = superpixels(tones(shot.image, cells), cells, COMPACTNESS, ROUNDS, LIGHTNESS)
             past = recall(shot, regions, self._keyframes, self._distance, self._volume.floor)
@@ -62,6 +60,9 @@ class MovingCues:
             backdrop.noise = max(NOISE * float(np.percentile(past.difference, 30)), LEAST_NOISE)
             texture = np.minimum(regions.mean_of(pixels.slope) / 18, 1)
             stillness = regions.paint((-UNMOVED * self._activity * past.unmoved * texture).astype(np.float32))
+        else:
+            stillness = np.zeros(pixels.slope.shape, np.float32)
+            backdrop = Backdrop(shot.image, np.zeros_like(stillness), lines)
         odds, vouched = blend(
             lines, pixels.words, colour_odds, backdrop, *change(pixels, backdrop, lines), stillness
         )

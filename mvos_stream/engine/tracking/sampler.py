@@ -7,6 +7,7 @@ from mvos_stream.engine.features.raster import grow
 from mvos_stream.engine.kernel import kernel
 from mvos_stream.engine.sheet import Sheet
 from mvos_stream.engine.stage import Stage
+from mvos_stream.engine.volume import FEWEST_POINTS
 from mvos_stream.engine.window import Layer
 
 SAMPLES = 2_000
@@ -25,7 +26,8 @@ class Sampler:
         volume = self.stage.volume
         fixed = [sheet for sheet in layer.sheets if sheet.shot.name not in self.stage.moving]
         if len(fixed) < 2:
-            return volume.around(last if len(last) > 10 else volume.stage, MOVING_MARGIN, MOVING_SCOUTS, rng)
+            near = last if len(last) > FEWEST_POINTS else volume.stage
+            return volume.around(near, MOVING_MARGIN, MOVING_SCOUTS, rng)
         alive = np.arange(len(volume.outskirts), dtype=np.int32)
         for sheet in fixed:
             alive = alive[: _keep_active(alive, self._cells_in(sheet), sheet.regions.cells.index.ravel())]
@@ -51,10 +53,9 @@ class Sampler:
         shot, cells = sheet.shot, sheet.regions.cells
         if shot.name not in self._cells:
             pixels = shot.lens.project(self.stage.volume.outskirts, shot.pose)
-            y, x = np.divmod(pixels, shot.lens.raster.shape[1])
-            found = np.where(pixels < 0, -1, y // cells.side * cells.index.shape[1] + x // cells.side)
+            found = shot.lens.raster.cell_of(pixels, cells.side)
             hit = np.bincount(found[found >= 0], minlength=cells.index.size).reshape(cells.index.shape) > 0
-            self._cells[shot.name], self._covered[shot.name] = found.astype(np.int32), grow(hit, 2) > 0
+            self._cells[shot.name], self._covered[shot.name] = found, grow(hit, 2) > 0
         return self._cells[shot.name]
 
 

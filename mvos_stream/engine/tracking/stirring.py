@@ -8,11 +8,11 @@ import numpy as np
 from mvos_stream.core.arrays import Array, Mask
 from mvos_stream.engine.features.raster import grow
 from mvos_stream.engine.sheet import Shot
-from mvos_stream.engine.volume import Volume
+from mvos_stream.engine.volume import FEWEST_POINTS, Volume
 
 INSTANTS = 3  # a pixel must have changed this often, together with its neighbours
 SLACK_PX = 4
-SAMPLES, FEWEST_SAMPLES = 200_000, 10
+SAMPLES = 200_000
 PADDING = 0.02  # of the cameras' reach, so that even one point spans a box
 COVERED = 0.2  # the masks are right if they hold this share of what stirs
 
@@ -48,7 +48,7 @@ def overlooked(
         padded = np.vstack([points, points + PADDING * volume.reach * volume.axes.sum(0)])
         points = _inside(volume.around(padded, 0.5, SAMPLES, rng), shots, stirred)
     held = _inside(points, shots, [grow(mask, SLACK_PX) for mask in masks])
-    return points if len(points) >= FEWEST_SAMPLES and len(held) < COVERED * len(points) else None
+    return points if len(points) >= FEWEST_POINTS and len(held) < COVERED * len(points) else None
 
 
 def _inside(points: Array, shots: Sequence[Shot], images: Sequence[Array]) -> Array:

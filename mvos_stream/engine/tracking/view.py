@@ -24,11 +24,8 @@ from mvos_stream.engine.sheet import Sheet, Shot
 from mvos_stream.engine.tracking.clock import Clock
 
 CELL = 6  # working pixels
-HOPE, HOPEFUL_PIXELS, RIM = (
-    0.0,
-    6,
-    1,
-)  # a cell with this many pixels above these odds enters the graph, with its rim
+# A cell with this many pixels above these odds enters the graph, with its rim.
+HOPE, HOPEFUL_PIXELS, RIM = 0.0, 6, 1
 LIGHTNESS = 2.5  # video keeps more detail in light than in colour
 COMPACTNESS, ROUNDS = 11.0, 1
 SMOOTH, CONTRAST = 1.2, 9.0  # equation 2: its weight, and the step in tone that halves it
