@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from mvos_stream.core.arrays import Image, Mask
 from mvos_stream.core.camera import Pose
+from mvos_stream.core.faults import Fault
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,3 +32,4 @@ class Result:
     frames: dict[str, Image] = field(
         default_factory=dict
     )  # the images that the masks belong to, if asked for
+    faults: dict[str, tuple[Fault, ...]] = field(default_factory=dict)  # only of the views that have any

@@ -15,6 +15,7 @@ class Options:
     window: int = 5  # instants in the cut
     lookahead: int = 0  # how many of them follow the one that is emitted
     start: str = "any"  # "empty": the first frames show the empty stage, and serve as the plate
+    volume: tuple[float, ...] | None = None  # a box in the world: lowest x, y, z, then highest x, y, z
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:

@@ -8,8 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from mvos_stream.core.arrays import Array, Image
+from mvos_stream.core.arrays import Array, Image, Mask
 from mvos_stream.core.errors import InputError
+from mvos_stream.core.faults import Fault
 from mvos_stream.core.instant import Instant, Result
 from mvos_stream.core.options import Options
 from mvos_stream.core.rig import DEFAULT_FPS, Rig
@@ -27,7 +28,13 @@ BLANK_LEVELS = 12  # a frame whose pixels all lie within this range shows nothin
 
 
 class Engine:
-    def __init__(self, rig: Rig, plates: Mapping[str, Image], options: Options) -> None:
+    def __init__(
+        self,
+        rig: Rig,
+        plates: Mapping[str, Image],
+        options: Options,
+        ignored: Mapping[str, Mask] | None = None,
+    ) -> None:
         self._options, self._stage = options, Stage(rig)
         self._plates = {}
         for name, plate in plates.items():
@@ -154,6 +161,7 @@ class Engine:
             {c.name: confidence.get(c.name, 0.0) for c in present},
             {c.name: instant.capture_ns.get(c.name, instant.time_ns) for c in present},
             frames=dict(instant.images),
+            faults={c.name: (Fault.BLANK,) for c in present if _is_blank(instant.images[c.name])},
         )
 
 

@@ -12,8 +12,9 @@ from mvos_stream.engine.evidence.strokes import spread_marks
 from mvos_stream.engine.features.dense import describe
 from mvos_stream.engine.learned import Learned, Memory
 from mvos_stream.engine.links.samples import all_in
-from mvos_stream.engine.refine import Patch, Refinement, refine
+from mvos_stream.engine.refine import Patch, refine
 from mvos_stream.engine.search import search
+from mvos_stream.engine.search.outline import outline
 from mvos_stream.engine.sheet import Sheet, Shot
 from mvos_stream.engine.stage import Stage
 from mvos_stream.engine.tracking.clock import Clock
@@ -26,7 +27,6 @@ from mvos_stream.engine.tracking.view import View
 from mvos_stream.engine.window import Layer, Window
 from mvos_stream.engine.workers import Workers
 
-SEARCHED = Refinement(band_px=8, smooth=4.0, contrast=4.0, coarse=0.5, bias=0.0, local=1.0)
 RETRY_S = 1.0  # between searches for a subject that moving cameras have lost
 CHECK_S = 0.3  # between checks for motion that the search has overlooked
 CARRIED_POINTS = 2_000
@@ -72,7 +72,7 @@ class Tracker:
 
     def _outline(self, sheet: Sheet) -> Patch:
         if sheet.anchors is None:
-            return refine(sheet, sheet.subject, SEARCHED)
+            return outline(sheet)
         return refine(sheet, anchored(sheet, sheet.anchors), self._views[sheet.shot.name].cues.refinement)
 
     def _view_for(self, shot: Shot) -> View:

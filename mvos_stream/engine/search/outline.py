@@ -1,0 +1,10 @@
+"""The pixel cut of an instant that was searched."""
+
+from mvos_stream.engine.refine import Patch, Refinement, refine
+from mvos_stream.engine.sheet import Sheet
+
+REFINEMENT = Refinement(band_px=8, smooth=4.0, contrast=4.0, coarse=0.5, bias=0.0, local=1.0)
+
+
+def outline(sheet: Sheet) -> Patch:
+    return refine(sheet, sheet.subject, REFINEMENT)
