@@ -46,7 +46,7 @@ class Figure:
         return cls(cloths, rng.uniform(0.95, 1.02), 1.7 if bold else 1.0, rng.uniform(0, 2 * np.pi))
 
     def capsules(self, placement: Placement) -> Array:
-        """The body in the world, as an array of CAPSULE."""
+        """The body in the world, as an array of CAPSULE. The last is the left hand."""
         parts = self._parts(placement.seconds)
         cos, sin = np.cos(placement.heading), np.sin(placement.heading)
         world_from_body = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])

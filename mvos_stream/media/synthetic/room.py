@@ -16,16 +16,20 @@ BACKDROPS = (
     ((170, 165, 160), (125, 120, 118)),
 )
 Colour = tuple[float, ...]
+NO_BOXES = np.zeros(0, BOX)
 
 
-def furnished_room(rng: np.random.Generator) -> Array:
+def furnished_room(rng: np.random.Generator, fittings: Array = NO_BOXES) -> Array:
+    """Furniture that would be in the way of the boxes `fittings` is left out."""
     boxes = [_floor(FLOOR, BOARDS)]
     for wall, paint in enumerate(rng.permutation(WALLS)):
         boxes.append(_wall(wall, (paint, paint * 0.86)))
-        boxes.append(_against(wall, 0, 2 * HALF_WIDTH, 0.03, (0, 0.12), (FURNITURE[4],) * 2, MOTTLED))
+        boxes.append(against(wall, 0, 2 * HALF_WIDTH, 0.03, (0, 0.12), (FURNITURE[4],) * 2, MOTTLED))
         for place, kind in zip((-3.3, -1.1, 1.1, 3.3), rng.permutation(4), strict=True):
-            boxes += _furniture(rng, wall, place + rng.uniform(-0.25, 0.25), kind)
-    ceiling = _box((-9, -9, HEIGHT), (9, 9, HEIGHT + 1), (WALLS[0],) * 2, MOTTLED)
+            piece = _furniture(rng, wall, place + rng.uniform(-0.25, 0.25), kind)
+            if not _overlap(np.array(piece, BOX), fittings):
+                boxes += piece
+    ceiling = box((-9, -9, HEIGHT), (9, 9, HEIGHT + 1), (WALLS[0],) * 2, MOTTLED)
     return np.array([*boxes, ceiling], BOX)
 
 
@@ -37,41 +41,51 @@ def backdrop(view: int) -> Array:
     return boxes
 
 
+def wall_point(wall: int, points: Array) -> Array:
+    """World x, y of points (n, 2) that are given as towards a wall and along it."""
+    return np.asarray(points @ np.linalg.matrix_power(np.array([[0, 1], [-1, 0]]), wall))
+
+
+def _overlap(some: Array, others: Array) -> bool:
+    meet = (some["low"][:, None] < others["high"]) & (others["low"] < some["high"][:, None])
+    return bool(meet.all(axis=-1).any())
+
+
 def _furniture(rng: np.random.Generator, wall: int, place: float, kind: int) -> list[tuple[object, ...]]:
     main, other = rng.permutation(FURNITURE)[:2]
     plain, accent, width = (main, main * 0.75), (other * 1.25, other), rng.uniform(1.1, 1.6)
     if kind == 0:  # a bookcase
         return [
-            _against(wall, place, width, 0.36, (0, 2.1), plain, MOTTLED),
-            _against(wall, place, width - 0.12, 0.37, (0.08, 2.02), (main * 0.45, main), BOOKS),
+            against(wall, place, width, 0.36, (0, 2.1), plain, MOTTLED),
+            against(wall, place, width - 0.12, 0.37, (0.08, 2.02), (main * 0.45, main), BOOKS),
         ]
     if kind == 1:  # a sofa under a painting
         return [
-            _against(wall, place, width + 0.2, 0.75, (0, 0.42), plain, MOTTLED),
-            _against(wall, place, width + 0.2, 0.25, (0, 0.88), plain, MOTTLED),
-            _against(wall, place, width, 0.04, (1.35, 2.15), (other * 1.4, main * 0.9), PAINTING),
+            against(wall, place, width + 0.2, 0.75, (0, 0.42), plain, MOTTLED),
+            against(wall, place, width + 0.2, 0.25, (0, 0.88), plain, MOTTLED),
+            against(wall, place, width, 0.04, (1.35, 2.15), (other * 1.4, main * 0.9), PAINTING),
         ]
     if kind == 2:  # stacked crates
         return [
-            _against(wall, place, 0.9, 0.7, (0, 0.6), plain, BOARDS),
-            _against(wall, place + 0.1, 0.55, 0.5, (0.6, 1.05), accent, MOTTLED),
+            against(wall, place, 0.9, 0.7, (0, 0.6), plain, BOARDS),
+            against(wall, place + 0.1, 0.55, 0.5, (0.6, 1.05), accent, MOTTLED),
         ]
     return [  # a cabinet under a window
-        _against(wall, place, width, 0.45, (0, 0.8), plain, BOARDS),
-        _against(wall, place, width, 0.04, (1.2, 2.5), ((235, 238, 240),) * 2, MOTTLED),
-        _against(wall, place, width - 0.14, 0.05, (1.27, 2.43), ((255, 225, 185), (250, 248, 245)), PAINTING),
+        against(wall, place, width, 0.45, (0, 0.8), plain, BOARDS),
+        against(wall, place, width, 0.04, (1.2, 2.5), ((235, 238, 240),) * 2, MOTTLED),
+        against(wall, place, width - 0.14, 0.05, (1.27, 2.43), ((255, 225, 185), (250, 248, 245)), PAINTING),
     ]
 
 
 def _floor(colours: tuple[Colour, ...], texture: int) -> tuple[object, ...]:
-    return _box((-9, -9, -1), (9, 9, 0), colours, texture)
+    return box((-9, -9, -1), (9, 9, 0), colours, texture)
 
 
 def _wall(wall: int, colours: tuple[Colour, ...], height: float = HEIGHT) -> tuple[object, ...]:
-    return _against(wall, 0, 2 * HALF_WIDTH + 1, 0, (0, height), colours, MOTTLED)
+    return against(wall, 0, 2 * HALF_WIDTH + 1, 0, (0, height), colours, MOTTLED)
 
 
-def _against(
+def against(
     wall: int,
     place: float,
     width: float,
@@ -82,11 +96,11 @@ def _against(
 ) -> tuple[object, ...]:
     """A box that stands `depth` out of one of the four walls."""
     corners = np.array([[HALF_WIDTH - depth, place - width / 2], [HALF_WIDTH + 0.1, place + width / 2]])
-    corners = corners @ np.linalg.matrix_power(np.array([[0, 1], [-1, 0]]), wall)
-    return _box((*corners.min(axis=0), heights[0]), (*corners.max(axis=0), heights[1]), colours, texture)
+    corners = wall_point(wall, corners)
+    return box((*corners.min(axis=0), heights[0]), (*corners.max(axis=0), heights[1]), colours, texture)
 
 
-def _box(
+def box(
     low: tuple[float, ...], high: tuple[float, ...], colours: tuple[Colour, ...], texture: int
 ) -> tuple[object, ...]:
     return low, high, colours, texture

@@ -8,7 +8,7 @@ from numba import njit
 from mvos_stream.core.arrays import Array, Image
 
 BOX = np.dtype([("low", float, 3), ("high", float, 3), ("colours", float, (2, 3)), ("texture", np.int64)])
-MOTTLED, BOARDS, BOOKS, PAINTING, CYCLORAMA = range(5)
+MOTTLED, BOARDS, BOOKS, PAINTING, CYCLORAMA, SCREEN = range(6)
 FACE_LIGHT = (0.9, 0.8, 1.0)  # by the axis that a face looks along
 
 

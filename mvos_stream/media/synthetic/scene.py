@@ -17,15 +17,20 @@ from mvos_stream.media import take
 from mvos_stream.media.images import write_image
 from mvos_stream.media.masks import mask_path
 from mvos_stream.media.synthetic import cameras as ring
+from mvos_stream.media.synthetic import fittings
+from mvos_stream.media.synthetic.dimming import level_at
 from mvos_stream.media.synthetic.figure import Figure
 from mvos_stream.media.synthetic.figure_kernel import CAPSULE
 from mvos_stream.media.synthetic.motion import WINGS_RADIUS, Timeline, Walk
+from mvos_stream.media.synthetic.props import Prop
 from mvos_stream.media.synthetic.room import backdrop, furnished_room
+from mvos_stream.media.synthetic.room_kernel import BOX
+from mvos_stream.media.synthetic.screens import SHOT_SECONDS, film_picture
 from mvos_stream.media.synthetic.shadows import Shadow
-from mvos_stream.media.synthetic.view import View
+from mvos_stream.media.synthetic.view import Effects, View
 
 # Each has random numbers of its own, so that changing one part of a scene leaves the others as they are.
-_CAMERAS, _ROOM, _SENSOR, _FIGURE, _FRAME_NOISE, _PLATE_NOISE = range(6)
+_CAMERAS, _ROOM, _SENSOR, _FIGURE, _FRAME_NOISE, _PLATE_NOISE, _FILM = range(7)
 _NOBODY = np.zeros(0, CAPSULE)
 
 
@@ -43,12 +48,20 @@ class Scene:
     moving: bool = False  # hand-held cameras, with a pose per frame and no plate
     noise: float = 2.0  # the sensor's standard deviation, in grey levels
     paper: bool = False  # a stout figure, framed tightly, with no shadow, and a backdrop for each view
+    props: bool = False  # each figure carries a stick, a bag or a ball, which is subject
+    screen: bool = False  # screens behind the stage in two views or more, with a cut twice a second
+    dimming: tuple[int, int, float] | None = None  # between two frames the light falls to this share
+    gloss: float = 0.0  # how strongly the floor mirrors the figures; 0.25 is a polished floor
 
     def __post_init__(self) -> None:
         if self.frames < 1 or len(self.sizes) > self.cameras or len(self.timelines) > self.figures:
             raise InputError(
                 "a scene takes a frame or more, and at most a size a camera and a timeline a figure"
             )
+        if self.dimming and not (self.dimming[0] <= self.dimming[1] and 0 < self.dimming[2] <= 1):
+            raise InputError("dimming takes two frames in order, then a share above 0 and up to 1")
+        if not 0 <= self.gloss <= 1:
+            raise InputError(f"gloss must be from 0 to 1, not {self.gloss}")
 
     @classmethod
     def for_paper(cls, **changes: Any) -> Self:
@@ -70,10 +83,14 @@ class Scene:
 
     @cached_property
     def plates(self) -> dict[str, Image]:
-        """The room with nobody in it; empty if the cameras move."""
+        """The room with nobody in it, fully lit, its screens as at frame 0; empty if the cameras move."""
         rng = self._rng(_PLATE_NOISE)
         views = {} if self.moving else self._views
-        return {name: view.with_noise(view.render(0, _NOBODY, [])[0], rng) for name, view in views.items()}
+        effects = Effects(film=self._film(0))
+        return {
+            name: view.with_noise(view.render(0, _NOBODY, [], effects)[0], rng)
+            for name, view in views.items()
+        }
 
     def __len__(self) -> int:
         return self.frames
@@ -93,9 +110,11 @@ class Scene:
         bodies = self.bodies(index)
         shadows = [] if self.paper else [Shadow.of(body) for body in bodies]
         capsules, rng = np.concatenate([_NOBODY, *bodies]), self._rng(_FRAME_NOISE, index)
+        light = level_at(index, *self.dimming) if self.dimming else 1.0
+        effects = Effects(light, self._film(index), self.gloss)
         images, masks = {}, {}
         for name, view in self._views.items():
-            clean, masks[name] = view.render(index, capsules, shadows)
+            clean, masks[name] = view.render(index, capsules, shadows, effects)
             images[name] = view.with_noise(clean, rng)
         poses = {camera.name: camera.pose_at(index) for camera in self.rig.cameras if camera.poses}
         return Instant(index, round(index * 1e9 / self.fps), images, poses), masks
@@ -110,6 +129,8 @@ class Scene:
                     body["end"], self.rig.cameras, index
                 ):
                     body["label"] = 255
+                if self.props and number < self.figures:
+                    body = np.concatenate([body, Prop.numbered(self.seed + number).capsules(body[-1])])
                 bodies.append(body)
         return bodies
 
@@ -130,11 +151,23 @@ class Scene:
 
     @cached_property
     def _views(self) -> dict[str, View]:
-        room = furnished_room(self._rng(_ROOM))
-        return {
-            camera.name: View(camera, backdrop(n) if self.paper else room, self._rng(_SENSOR, n), self.noise)
-            for n, camera in enumerate(self.rig.cameras)
-        }
+        added = self._fittings()
+        room = furnished_room(self._rng(_ROOM), added)
+        views = {}
+        for number, camera in enumerate(self.rig.cameras):
+            boxes = np.concatenate([backdrop(number) if self.paper else room, added])
+            views[camera.name] = View(camera, boxes, self._rng(_SENSOR, number), self.noise)
+        return views
+
+    def _fittings(self) -> Array:
+        eyes, boxes = [camera.pose.centre for camera in self.rig.cameras], []
+        for eye in eyes[:2] if self.screen else ():
+            boxes += fittings.screens(eye)
+        return np.array(boxes, BOX)
+
+    def _film(self, index: int) -> Image | None:
+        shot, seconds = divmod(index / self.fps, SHOT_SECONDS)
+        return film_picture(self._rng(_FILM, int(shot)), int(shot), seconds) if self.screen else None
 
     @cached_property
     def _cast(self) -> list[tuple[Figure, Walk]]:

@@ -1,6 +1,7 @@
 """One camera's pictures of the room and the figures in it."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import product
 
 import cv2
@@ -9,6 +10,8 @@ import numpy as np
 from mvos_stream.core.arrays import Array, Image, Mask
 from mvos_stream.core.camera import Camera, Pose
 from mvos_stream.media.synthetic.cameras import pixel_rays
+from mvos_stream.media.synthetic.dimming import dim_image, dimmed_capsules
+from mvos_stream.media.synthetic.empty_room import EmptyRoom
 from mvos_stream.media.synthetic.figure_kernel import draw_capsules
 from mvos_stream.media.synthetic.room_kernel import draw_boxes
 from mvos_stream.media.synthetic.shadows import TO_LIGHT, Shadow
@@ -16,6 +19,18 @@ from mvos_stream.media.synthetic.shadows import TO_LIGHT, Shadow
 LENS_BLUR_PX = 0.6
 _SPARE_NOISE = 1 << 18  # each frame reads the noise from another of this many offsets
 _BOX_LATTICE = np.array(list(product((0, 0.5, 1), repeat=3)))
+
+
+@dataclass(frozen=True, eq=False)
+class Effects:
+    """How the set looks at one instant, in every view."""
+
+    light: float = 1.0  # the share of the full light
+    film: Image | None = None  # what the screens show
+    gloss: float = 0.0
+
+
+_PLAIN = Effects()
 
 
 class View:
@@ -26,26 +41,48 @@ class View:
         self._boxes["colours"] *= self._gain
         grain = rng.standard_normal(self._rays.size + _SPARE_NOISE, np.float32)
         self._grain = np.rint(np.clip(noise * grain, -127, 127)).astype(np.int8)
-        self._fixed_room = None if camera.poses else self._room(camera.pose)
+        self._fixed_room = None if camera.poses else self._empty_room(camera.pose)
 
-    def render(self, index: int, capsules: Array, shadows: Sequence[Shadow]) -> tuple[Image, Mask]:
+    def render(
+        self, index: int, capsules: Array, shadows: Sequence[Shadow], effects: Effects = _PLAIN
+    ) -> tuple[Image, Mask]:
         """The picture at a frame, without noise, and its mask."""
         pose = self._camera.pose_at(index)
-        room, depth = self._fixed_room or self._room(pose)
-        image, mask = room.copy(), np.zeros(depth.shape, np.uint8)
+        room = self._fixed_room or self._empty_room(pose)
+        image = room.image.copy()
         for shadow in shadows:
-            shadow.cast(
-                image, depth, self._rays, pose.R, pose.centre, self._spans(shadow.outline[None], pose)[0]
-            )
-        in_cam = capsules.copy()
-        in_cam["start"], in_cam["end"] = (capsules[end] @ pose.R.T + pose.t for end in ("start", "end"))
-        in_cam["left"] = capsules["left"] @ pose.R.T
-        draw_capsules(image, mask, depth, self._rays, in_cam, tuple(pose.R @ TO_LIGHT), self._gain)
-        return image, mask
+            span = self._spans(shadow.outline[None], pose)[0]
+            shadow.cast(image, room.depth, self._rays, pose.R, pose.centre, span)
+        if effects.gloss:
+            self._reflect(image, room, capsules, effects.gloss)
+        if effects.light != 1:
+            dim_image(image, room.from_lamp, effects.light)
+            capsules = dimmed_capsules(capsules, effects.light)
+        if effects.film is not None:
+            room.screens.show(image, cv2.multiply(effects.film, (*self._gain, 0)), LENS_BLUR_PX)
+        return image, self._draw(image, room.depth, capsules, pose.R, pose.t)
 
     def with_noise(self, image: Image, rng: np.random.Generator) -> Image:
         grain = self._grain[rng.integers(_SPARE_NOISE) :][: image.size].reshape(image.shape)
         return np.asarray(cv2.add(image, grain, dtype=cv2.CV_8U), np.uint8)
+
+    def _draw(self, image: Image, depth: Array, capsules: Array, rotation: Array, shift: Array) -> Mask:
+        in_cam, mask = capsules.copy(), np.zeros(depth.shape, np.uint8)
+        in_cam["start"], in_cam["end"] = (capsules[end] @ rotation.T + shift for end in ("start", "end"))
+        in_cam["left"] = capsules["left"] @ rotation.T
+        draw_capsules(image, mask, depth, self._rays, in_cam, tuple(rotation @ TO_LIGHT), self._gain)
+        return mask
+
+    def _reflect(self, image: Image, room: EmptyRoom, capsules: Array, gloss: float) -> None:
+        """Blend in the figures as they would be seen upside down, through the floor."""
+        mirrored = image.copy()
+        self._draw(mirrored, room.through_floor, capsules, room.pose.R * [1, 1, -1], room.pose.t)
+        change = cv2.subtract(mirrored, image, dtype=cv2.CV_16S)
+        change = cv2.blur(change, (3, 3))  # no floor is a perfect mirror
+        cv2.copyTo(cv2.addWeighted(image, 1, change, gloss, 0, dtype=cv2.CV_8U), room.floor, image)
+
+    def _empty_room(self, pose: Pose) -> EmptyRoom:
+        return EmptyRoom(*self._room(pose), self._rays, pose, self._boxes)
 
     def _room(self, pose: Pose) -> tuple[Image, Array]:
         image, depth = np.empty(self._rays.shape, np.uint8), np.empty(self._rays.shape[:2], np.float32)
