@@ -64,7 +64,9 @@ def test_no_kernel_reads_or_writes_out_of_bounds(tmp_path):
     render = (
         "from mvos_stream.media.synthetic import Scene, Timeline\n"
         "parts = (Timeline(enter=0),)\n"
-        "list(Scene(sizes=((37, 49), (97, 33)), size=(48, 36), figures=3, timelines=parts, moving=True))"
+        "list(Scene(sizes=((37, 49), (97, 33)), size=(48, 36), figures=3, timelines=parts, moving=True))\n"
+        "list(Scene(size=(48, 36), frames=20, props=True, screen=True, gloss=0.3, dimming=(0, 9, 0.1)))\n"
+        "Scene(size=(48, 36), exhibit=True, screen=True, bystander=True, moving=True).render(0)"
     )
     checked = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
     assert subprocess.run([sys.executable, "-c", render], env=checked).returncode == 0

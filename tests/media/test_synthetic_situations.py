@@ -8,6 +8,8 @@ import pytest
 
 from mvos_stream.core.errors import InputError
 from mvos_stream.media.synthetic import Scene
+from mvos_stream.media.synthetic.exhibit import MAT_TOP
+from mvos_stream.media.synthetic.view import Effects
 
 PLAIN = Scene(size=(192, 108), noise=0.0)
 
@@ -93,7 +95,94 @@ def test_a_glossy_floor_shows_the_figure_upside_down_as_background():
     assert not reflection[:96].any()
 
 
-@pytest.mark.parametrize("wrong", [{"dimming": (9, 3, 0.5)}, {"dimming": (0, 3, 0.0)}, {"gloss": 2.0}])
+def test_a_close_up_sees_a_part_of_the_stage_and_has_no_say_in_the_truth():
+    wide = replace(PLAIN, cameras=6, roam=1.8, size=(96, 54))
+    scene, shares = replace(wide, close_up=True), []
+    for index in range(0, 520, 20):
+        masks, usual = scene.truth(index), wide.truth(index)
+        shares.append((masks.pop("cam06") > 0).mean())
+        assert all(mask.any() and (mask == usual[name]).all() for name, mask in masks.items())
+    assert min(shares) == 0 and max(shares) > 0.15
+
+
+def test_a_roaming_figure_keeps_its_radius_and_is_cut_off_by_a_frame():
+    scene = replace(PLAIN, roam=2.0)
+    for index in range(0, 600, 50):
+        hips = scene.bodies(index)[0][0]
+        assert np.hypot(*(hips["start"] + hips["end"])[:2] / 2) == pytest.approx(2) and hips["label"] == 255
+    assert scene.truth(70)["cam01"][-1].any() and not scene.truth(70)["cam03"][-1].any()
+
+
+def test_a_pillar_is_in_the_plate_and_at_times_hides_much_of_the_figure():
+    scene = replace(PLAIN, pillar=True)
+    pillar, seen = changed(scene.plates["cam01"], PLAIN.plates["cam01"]), []
+    assert pillar.any(axis=1).all()
+    for index in range(0, 100, 10):
+        mask, whole = (each.truth(index)["cam01"] > 0 for each in (scene, PLAIN))
+        assert (mask <= whole).all() and (mask == whole)[~near(pillar)].all()
+        seen.append(mask.sum() / whole.sum())
+    assert min(seen) < 0.4 and max(seen) == 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_exhibit_is_still_whole_in_every_view_and_shades_its_mat(seed):
+    scene = replace(PLAIN, seed=seed, exhibit=True, cameras=8)
+    assert scene.rig.up is None and scene.rig.floor is None
+    (parts,) = scene.bodies(0)
+    assert (parts["start"][:, 2] - parts["radius"]).min() == pytest.approx(MAT_TOP)
+    (instant, masks), later, shaded = scene.render(0), scene.instant(9), 0
+    for name, mask in masks.items():
+        image, plate, clear = instant.images[name], scene.plates[name], ~near(mask)
+        assert mask.mean() > 0.03 * 255 and mask[1:-1, 1:-1].sum() == mask.sum()
+        assert scene.rig[name].pose.R[2, 2] < -0.3 and (image == later.images[name]).all()
+        assert (image[clear] <= plate[clear]).all()
+        shaded += changed(image, plate, 10)[clear].sum()
+    assert shaded > 400
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_camouflage_hides_the_top_from_the_first_camera_only(seed):
+    scene = replace(PLAIN, seed=seed, camouflage=True)
+    contrasts = {name: [] for name in scene.rig.names}
+    for index in range(0, 200, 25):
+        torso = scene.bodies(index)[0][[5, 12]]
+        chest, images = (0.3 * torso["start"] + 0.7 * torso["end"]), scene.instant(index).images
+        for name, image in images.items():
+            x, y = np.rint(scene.rig[name].project(chest)).astype(int).T
+            contrasts[name] += list(cv2.absdiff(image, scene.plates[name])[y, x].max(axis=1))
+    first, *others = map(np.median, contrasts.values())
+    assert first < 8 and min(others) > 25
+
+
+def test_coverage_is_the_share_by_which_the_frame_is_blended():
+    # Two renderings that differ only in their background give the share away.
+    scene = replace(PLAIN, props=True, screen=True, bystander=True)
+    body, view = scene.bodies(20)[0], scene._views["cam01"]
+    films = [Effects(film=np.full((8, 8, 3), grey, np.uint8)) for grey in (0, 200)]
+    gap, full_gap = (
+        np.subtract(*(view.render(20, each, [], film)[0][..., 1] for film in films[::-1]), dtype=float)
+        for each in (body, body[:0])
+    )
+    coverage, screen = scene.coverage(20)["cam01"], full_gap > 150
+    assert coverage.dtype == np.uint8 and ((coverage > 0) & (coverage < 255) & screen).sum() > 20
+    np.testing.assert_allclose(coverage[screen] / 255, 1 - gap[screen] / full_gap[screen], atol=0.01)
+    for coverage, mask in zip(scene.coverage(20).values(), scene.truth(20).values(), strict=True):
+        assert (
+            coverage.mean() == pytest.approx(mask.mean(), rel=0.05) and not coverage[~near(near(mask))].any()
+        )
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        {"dimming": (9, 3, 0.5)},
+        {"dimming": (0, 3, 0.0)},
+        {"gloss": 2.0},
+        {"roam": 4.0},
+        {"camouflage": True, "figures": 0},
+        {"pillar": True, "exhibit": True},
+    ],
+)
 def test_a_situation_that_cannot_be_is_refused(wrong):
     with pytest.raises(InputError, match=next(iter(wrong))):
         Scene(**wrong)

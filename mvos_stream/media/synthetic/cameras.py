@@ -1,6 +1,7 @@
 """Cameras on a ring round the stage."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,6 +13,17 @@ FIRST_BEARING = np.pi / 4
 WIDE_HALF_VIEW, TIGHT_HALF_VIEW = 0.43, 0.32  # tangent of half the view, across the image's shorter side
 
 
+@dataclass(frozen=True)
+class Framing:
+    """Where a camera stands and what it takes in."""
+
+    half_view: float = WIDE_HALF_VIEW
+    off_centre: float = 0.0  # moves the stage to the left of the picture, by this share of half its width
+    heights: tuple[float, float] = (1.3, 2.0)  # the lowest and the highest
+    aim: tuple[float, float, float] = (0, 0, 0.88)
+    scale: float = 1.0  # of the ring, and of how far the camera strays
+
+
 def bearing_step(count: int) -> float:
     """The angle between neighbours. Two cameras stand at a corner: face to face they could not see depth."""
     return float(np.radians(100) if count == 2 else 2 * np.pi / count)
@@ -20,23 +32,21 @@ def bearing_step(count: int) -> float:
 def ring_of_cameras(
     rng: np.random.Generator,
     sizes: Sequence[tuple[int, int]],
-    half_view: float,
+    framings: Sequence[Framing],
     moving_times: Array | None,
-    off_centre: float = 0.0,
 ) -> tuple[Camera, ...]:
-    """One camera per size. With `moving_times` (seconds) they are hand-held, and have a pose for each.
-
-    `off_centre` moves the stage to the left of the picture, by that share of half its width.
-    """
+    """One camera per size. With `moving_times` (seconds) they are hand-held, and have a pose for each."""
     cameras = []
-    for number, (width, height) in enumerate(sizes):
+    for number, ((width, height), framing) in enumerate(zip(sizes, framings, strict=True)):
         bearing = FIRST_BEARING + bearing_step(len(sizes)) * (number + rng.uniform(-0.05, 0.05))
         # Bearing, radius and height of the camera, then the point that it aims at.
-        stand = np.array([bearing, RING_RADIUS, rng.uniform(1.3, 2.0), *rng.normal([0, 0, 0.88], 0.02)])
+        place = [bearing, RING_RADIUS * framing.scale, rng.uniform(*framing.heights)]
+        stand = np.array([*place, *rng.normal(framing.aim, 0.02 * framing.scale)])
         phases = rng.uniform(0, 2 * np.pi, (2, 6))
-        poses = () if moving_times is None else tuple(_pose(stand + _sway(t, phases)) for t in moving_times)
-        focal = min(width, height) / 2 / half_view * rng.uniform(0.97, 1.03)
-        centre = (np.array([width, height]) - 1) / 2 * (rng.uniform(0.98, 1.02, 2) - [off_centre, 0])
+        times = () if moving_times is None else moving_times
+        poses = tuple(_pose(stand + _sway(t, phases) * [1, *[framing.scale] * 5]) for t in times)
+        focal = min(width, height) / 2 / framing.half_view * rng.uniform(0.97, 1.03)
+        centre = (np.array([width, height]) - 1) / 2 * (rng.uniform(0.98, 1.02, 2) - [framing.off_centre, 0])
         cameras.append(
             Camera(
                 name=f"cam{number + 1:02d}",

@@ -1,6 +1,6 @@
 """A walking, waving person made of capsules."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -31,6 +31,7 @@ class Figure:
     scale: float  # 1 stands 1.75 m tall
     girth: float
     phase: float
+    top_flat: float = 0.0
 
     @classmethod
     def dressed(cls, rng: np.random.Generator, number: int, bold: bool) -> Self:
@@ -44,6 +45,11 @@ class Figure:
             "shoes": SHIRTS[0] if bold else SHOES,
         }
         return cls(cloths, rng.uniform(0.95, 1.02), 1.7 if bold else 1.0, rng.uniform(0, 2 * np.pi))
+
+    def in_plain_top(self) -> Self:
+        """With no stripes and little shading, either of which would give it away against a panel."""
+        ground = self.cloths["shirt"][0]
+        return replace(self, cloths=self.cloths | {"shirt": (ground, ground)}, top_flat=0.75)
 
     def capsules(self, placement: Placement) -> Array:
         """The body in the world, as an array of CAPSULE. The last is the left hand."""
@@ -59,6 +65,7 @@ class Figure:
         capsules = np.zeros(len(parts), CAPSULE)
         capsules["start"], capsules["end"], capsules["radius"] = ends[:, 0], ends[:, 1], radii
         capsules["colours"] = [self.cloths[part[3]] for part in parts]
+        capsules["flat"] = [self.top_flat * (part[3] == "shirt") for part in parts]
         capsules["left"] = world_from_body @ LEFT
         return capsules
 

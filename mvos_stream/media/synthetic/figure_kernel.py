@@ -14,9 +14,11 @@ CAPSULE = np.dtype(
         ("radius", float),
         ("left", float, 3),  # the body's left, which keeps the pattern on the cloth as the body turns
         ("colours", float, (2, 3)),  # BGR of the ground and of the pattern
+        ("flat", float),  # the share of its shading that gives way to EVEN_LIGHT
         ("label", np.uint8),  # its value in the mask
     ]
 )
+EVEN_LIGHT = 0.84  # the mean of the shading on a torso
 TILE = 12  # pixels that share one list of nearby capsules
 Vector = tuple[float, float, float]
 _kernel = njit(cache=True, nogil=True, error_model="numpy")  # without the checks for division by zero
@@ -24,11 +26,19 @@ _kernel = njit(cache=True, nogil=True, error_model="numpy")  # without the check
 
 @_kernel
 def draw_capsules(
-    image: Image, mask: Mask, depth: Array, rays: Array, capsules: Array, light: Vector, gain: Array
+    image: Image,
+    mask: Mask,
+    coverage: Array,
+    depth: Array,
+    rays: Array,
+    capsules: Array,
+    light: Vector,
+    gain: Array,
 ) -> None:
     """Paint capsules, given in the camera's frame like `light`, where they are nearer than `depth`.
 
-    The mask takes the label that the ray through a pixel's centre meets. Edge pixels mix nine rays' colours.
+    The mask takes the label that the ray through a pixel's centre meets. Edge pixels mix nine rays' colours,
+    and `coverage` takes the mean of the same rays' labels.
     """
     height, width = depth.shape
     everyone = np.arange(len(capsules))
@@ -49,7 +59,7 @@ def draw_capsules(
                     if not touching:
                         continue
                     reach = 0 if covered else 1
-                    total = (0.0, 0.0, 0.0)
+                    total, labels = (0.0, 0.0, 0.0), 0.0
                     for j in range(-reach, reach + 1):
                         for i in range(-reach, reach + 1):
                             sample = _unit(_minus(_minus(ray, down, j / 3), across, i / 3))
@@ -57,9 +67,11 @@ def draw_capsules(
                             colour = _vector(image[y, x])
                             if distance < depth[y, x]:
                                 colour = _shade(capsules[met], sample, distance, light, gain)
+                                labels += capsules[met]["label"]
                                 if i == 0 and j == 0:
                                     mask[y, x] = capsules[met]["label"]
                             total = _minus(total, colour, -1 / (2 * reach + 1) ** 2)
+                    coverage[y, x] = labels / (2 * reach + 1) ** 2 + 0.5
                     for channel in range(3):
                         image[y, x, channel] = min(total[channel] + 0.5, 255.0)
 
@@ -138,6 +150,7 @@ def _shade(capsule: Array, ray: Vector, distance: float, light: Vector, gain: Ar
     stripes = min(max(3 * math.sin(58 * along) - 1, 0.0), 1.0)
     folds = 1 + 0.07 * math.sin(31 * along + 4 * math.sin(45 * aside))
     lit = folds * (0.7 + 0.34 * _dot(normal, light) - 0.12 * _dot(normal, ray))
+    lit += float(capsule["flat"]) * (EVEN_LIGHT - lit)
     ground, pattern = _vector(capsule["colours"][0]), _vector(capsule["colours"][1])
     cloth = _minus(ground, _minus(ground, pattern, 1.0), stripes)
     return cloth[0] * lit * gain[0], cloth[1] * lit * gain[1], cloth[2] * lit * gain[2]

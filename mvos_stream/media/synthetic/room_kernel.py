@@ -8,7 +8,7 @@ from numba import njit
 from mvos_stream.core.arrays import Array, Image
 
 BOX = np.dtype([("low", float, 3), ("high", float, 3), ("colours", float, (2, 3)), ("texture", np.int64)])
-MOTTLED, BOARDS, BOOKS, PAINTING, CYCLORAMA, SCREEN = range(6)
+MOTTLED, BOARDS, BOOKS, PAINTING, CYCLORAMA, SCREEN, WOVEN, PANEL = range(8)
 FACE_LIGHT = (0.9, 0.8, 1.0)  # by the axis that a face looks along
 
 
@@ -57,6 +57,8 @@ def draw_boxes(
                 lit *= min(0.8 + 0.3 * point[2], 1.0)  # less light gets down to the foot of things
             if boxes[met]["texture"] == CYCLORAMA:  # evenly lit, and of one grain wherever the camera looks
                 mix, lit = _noise(70 * math.atan2(direction[1], direction[0]), 70 * direction[2]), 1.0
+            elif boxes[met]["texture"] == PANEL:  # of one colour, whichever wall it is on
+                lit = 1.0
             colours = boxes[met]["colours"]
             for channel in range(3):
                 value = colours[0, channel] + mix * (colours[1, channel] - colours[0, channel])
@@ -76,6 +78,8 @@ def _texture(kind: int, u: float, v: float) -> float:
     if kind == BOOKS:
         shelf = math.floor(v * 2.5)
         return 1.0 if v * 2.5 - shelf < 0.6 + 0.3 * _random(math.floor(u * 14), shelf) else 0.0
+    if kind == WOVEN:
+        return 0.35 * (math.floor(u * 20) % 2 + math.floor(v * 20) % 2) + 0.3 * _noise(u * 150, v * 150)
     if kind == PAINTING:
         return min(max(3 * _noise(u * 2.5, v * 4) - 1, 0.0), 1.0)
     return 0.6 * _noise(u * 1.7, v * 1.7) + 0.4 * _noise(u * 11, v * 11)

@@ -1,4 +1,4 @@
-"""Soft shadows on the floor: drawn once an instant as a map, then looked up by every view."""
+"""Soft shadows on the floor or a table: drawn once an instant as a map, then looked up by every view."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -21,35 +21,40 @@ _SUBPIXEL_BITS = 4
 class Shadow:
     darkness: Array  # (rows along y, columns along x), the share of light that is lost
     corner: Array  # x, y of the first cell
+    level: float  # the height of the surface that it lies on
+    cell: float  # metres
 
     @classmethod
-    def of(cls, capsules: Array) -> Self:
+    def of(cls, capsules: Array, level: float = 0.0, scale: float = 1.0) -> Self:
+        """A `scale` under 1 makes the map finer and the shadow crisper, for something small."""
+        cell, margin = CELL * scale, _MARGIN * scale
         ends = np.stack([capsules["start"], capsules["end"]], axis=1)
-        fallen = np.array([ends[..., :2] + ends[..., 2:] * slope for slope, _, _ in _LAMPS])
-        corner = np.floor((fallen.min(axis=(0, 1, 2)) - _MARGIN) / CELL) * CELL
-        width, height = np.ceil((fallen.max(axis=(0, 1, 2)) + _MARGIN - corner) / CELL).astype(int)
-        cells = np.rint((fallen - corner) / CELL * 2**_SUBPIXEL_BITS).astype(int).tolist()
+        fallen = np.array([ends[..., :2] + (ends[..., 2:] - level) * slope for slope, _, _ in _LAMPS])
+        corner = np.floor((fallen.min(axis=(0, 1, 2)) - margin) / cell) * cell
+        width, height = np.ceil((fallen.max(axis=(0, 1, 2)) + margin - corner) / cell).astype(int)
+        cells = np.rint((fallen - corner) / cell * 2**_SUBPIXEL_BITS).astype(int).tolist()
         darkness = np.zeros((height, width), np.float32)
         for lines, (_, strength, blur) in zip(cells, _LAMPS, strict=True):
             hard = np.zeros_like(darkness)
             for (start, end), radius in zip(lines, capsules["radius"], strict=True):
-                cv2.line(hard, start, end, (strength,), round(2 * radius / CELL), shift=_SUBPIXEL_BITS)
+                cv2.line(hard, start, end, (strength,), round(2 * radius / cell), shift=_SUBPIXEL_BITS)
             darkness += cv2.GaussianBlur(hard, (0, 0), blur)
-        return cls(darkness, corner)
+        return cls(darkness, corner, level, cell)
 
     @property
     def outline(self) -> Array:
         """World points (n, 3) along the map's edge."""
         share = np.linspace(0, 1, 5)
         edge = [(s, t) for s in share for t in share if s in (0, 1) or t in (0, 1)]
-        return np.pad(self.corner + np.array(edge) * self.darkness.shape[::-1] * CELL, ((0, 0), (0, 1)))
+        points = self.corner + np.array(edge) * self.darkness.shape[::-1] * self.cell
+        return np.pad(points, ((0, 0), (0, 1)), constant_values=self.level)
 
     def cast(
         self, image: Image, depth: Array, rays: Array, rotation: Array, centre: Array, span: Array
     ) -> None:
-        """Darken the floor's pixels within `span` (left, top, right, bottom)."""
-        origin = (centre - [*self.corner, 0]) / CELL
-        _darken(image, depth, rays, rotation / CELL, origin, self.darkness, span)
+        """Darken the surface's pixels within `span` (left, top, right, bottom)."""
+        origin = (centre - [*self.corner, self.level]) / self.cell
+        _darken(image, depth, rays, rotation / self.cell, origin, self.darkness, span)
 
 
 @njit(cache=True, nogil=True)
@@ -64,7 +69,7 @@ def _darken(
                 for row in range(3):
                     point[axis] += depth[y, x] * rotation[row, axis] * rays[y, x, row]
             u, v, height = point[0], point[1], point[2]
-            if height < 0.1 and 0 <= u < darkness.shape[1] - 1 and 0 <= v < darkness.shape[0] - 1:
+            if -1 < height < 0.1 and 0 <= u < darkness.shape[1] - 1 and 0 <= v < darkness.shape[0] - 1:
                 i, j = int(u), int(v)
                 s, t = u - i, v - j
                 near = darkness[j, i] * (1 - s) + darkness[j, i + 1] * s

@@ -45,8 +45,8 @@ class View:
 
     def render(
         self, index: int, capsules: Array, shadows: Sequence[Shadow], effects: Effects = _PLAIN
-    ) -> tuple[Image, Mask]:
-        """The picture at a frame, without noise, and its mask."""
+    ) -> tuple[Image, Mask, Array]:
+        """The picture at a frame, without noise, its mask and its coverage."""
         pose = self._camera.pose_at(index)
         room = self._fixed_room or self._empty_room(pose)
         image = room.image.copy()
@@ -60,18 +60,22 @@ class View:
             capsules = dimmed_capsules(capsules, effects.light)
         if effects.film is not None:
             room.screens.show(image, cv2.multiply(effects.film, (*self._gain, 0)), LENS_BLUR_PX)
-        return image, self._draw(image, room.depth, capsules, pose.R, pose.t)
+        return image, *self._draw(image, room.depth, capsules, pose.R, pose.t)
 
     def with_noise(self, image: Image, rng: np.random.Generator) -> Image:
         grain = self._grain[rng.integers(_SPARE_NOISE) :][: image.size].reshape(image.shape)
         return np.asarray(cv2.add(image, grain, dtype=cv2.CV_8U), np.uint8)
 
-    def _draw(self, image: Image, depth: Array, capsules: Array, rotation: Array, shift: Array) -> Mask:
-        in_cam, mask = capsules.copy(), np.zeros(depth.shape, np.uint8)
+    def _draw(
+        self, image: Image, depth: Array, capsules: Array, rotation: Array, shift: Array
+    ) -> tuple[Mask, Array]:
+        mask, coverage = np.zeros(depth.shape, np.uint8), np.zeros(depth.shape, np.uint8)
+        in_cam = capsules.copy()
         in_cam["start"], in_cam["end"] = (capsules[end] @ rotation.T + shift for end in ("start", "end"))
         in_cam["left"] = capsules["left"] @ rotation.T
-        draw_capsules(image, mask, depth, self._rays, in_cam, tuple(rotation @ TO_LIGHT), self._gain)
-        return mask
+        light = tuple(rotation @ TO_LIGHT)
+        draw_capsules(image, mask, coverage, depth, self._rays, in_cam, light, self._gain)
+        return mask, coverage
 
     def _reflect(self, image: Image, room: EmptyRoom, capsules: Array, gloss: float) -> None:
         """Blend in the figures as they would be seen upside down, through the floor."""
