@@ -142,7 +142,7 @@ def test_an_exhibit_is_still_whole_in_every_view_and_shades_its_mat(seed):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_camouflage_hides_the_top_from_the_first_camera_only(seed):
-    scene = replace(PLAIN, seed=seed, camouflage=True)
+    scene = replace(PLAIN, seed=seed, cameras=4 + seed, camouflage=True)
     contrasts = {name: [] for name in scene.rig.names}
     for index in range(0, 200, 25):
         torso = scene.bodies(index)[0][[5, 12]]

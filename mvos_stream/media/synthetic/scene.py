@@ -25,7 +25,7 @@ from mvos_stream.media.synthetic.figure_kernel import CAPSULE
 from mvos_stream.media.synthetic.motion import WINGS_RADIUS, Timeline, Walk
 from mvos_stream.media.synthetic.props import Prop
 from mvos_stream.media.synthetic.room import backdrop, furnished_room
-from mvos_stream.media.synthetic.room_kernel import BOX
+from mvos_stream.media.synthetic.room_kernel import BOX, PANEL
 from mvos_stream.media.synthetic.screens import SHOT_SECONDS, film_picture
 from mvos_stream.media.synthetic.shadows import Shadow
 from mvos_stream.media.synthetic.view import Effects, View
@@ -173,7 +173,9 @@ class Scene:
         room = furnished_room(self._rng(_ROOM), added)
         views = {}
         for number, camera in enumerate(self.rig.cameras):
-            boxes = np.concatenate([backdrop(number) if self.paper else room, added])
+            # On a dense ring, a panel would stand behind the figure for the first camera's neighbours too.
+            shown = added if number == 0 else added[added["texture"] != PANEL]
+            boxes = np.concatenate([backdrop(number) if self.paper else room, shown])
             views[camera.name] = View(camera, boxes, self._rng(_SENSOR, number), self.noise)
         return views
 
