@@ -11,7 +11,7 @@ from mvos_stream.core.arrays import Array, Mask
 from mvos_stream.engine.graph.energy import Energy, Links
 from mvos_stream.engine.graph.solver import minimise
 from mvos_stream.engine.kernel import kernel
-from mvos_stream.engine.sheet import Sheet
+from mvos_stream.engine.sheet import Behind, Sheet
 
 Box = tuple[slice, slice]
 
@@ -34,6 +34,7 @@ class Patch:
 
     box: Box
     mask: Mask
+    behind: Behind | None = None  # in the box
 
     def whole(self, shape: tuple[int, int]) -> Mask:
         mask = np.zeros(shape, np.uint8)
@@ -80,7 +81,7 @@ def refine(sheet: Sheet, subject: Array, how: Refinement) -> Patch:
         odds,
     )
     mask[ys, xs] = minimise(Energy(odds, Links(*links).as_edges())) * np.uint8(255)
-    return Patch(box, mask)
+    return Patch(box, mask, sheet.behind and sheet.behind.crop(box))
 
 
 def cut_whole_image(sheet: Sheet, odds: Array, smooth: float, contrast: float) -> Patch:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,6 +31,16 @@ class Shot:
         return self.lens.camera.name
 
 
+class Behind(NamedTuple):
+    """What a view would show without the subject."""
+
+    image: Image
+    trust: Array  # float32 per pixel, 0 to 1
+
+    def crop(self, box: tuple[slice, slice]) -> Behind:
+        return Behind(self.image[box].copy(), self.trust[box].copy())
+
+
 @dataclass(eq=False)
 class Sheet:
     shot: Shot
@@ -39,6 +50,7 @@ class Sheet:
     evidence: Array  # float32 (h, w) in the active cells: the sum of the cues that pixels carry
     links: Links = NO_LINKS  # equations 2 and 3, as they enter the cut
     past: Links = NO_LINKS  # equation 7: `second` is in the instant before, or IDLE
+    behind: Behind | None = None
 
     def __post_init__(self) -> None:
         self.odds: Array = np.zeros(len(self.regions), np.float32)  # `evidence`, per superpixel
@@ -51,6 +63,7 @@ class Sheet:
     def drop_pixels(self) -> None:
         """Free what only the pixel cut reads, which is most of a sheet's memory."""
         self.tone = self.evidence = np.zeros(0, np.float32)
+        self.behind = None
 
     def agreement(self) -> float:
         """The share of the subject's superpixels that the other views explain."""

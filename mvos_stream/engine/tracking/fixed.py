@@ -12,7 +12,7 @@ from mvos_stream.engine.evidence.seed import Seed
 from mvos_stream.engine.features.pixels import Pixels
 from mvos_stream.engine.features.raster import Cells, Raster, all_lines
 from mvos_stream.engine.refine import Patch, Refinement
-from mvos_stream.engine.sheet import Shot
+from mvos_stream.engine.sheet import Behind, Shot
 from mvos_stream.engine.tracking.clock import Clock
 from mvos_stream.engine.tracking.stirring import Stirring
 from mvos_stream.engine.tracking.view import CELL, LIGHTNESS
@@ -29,7 +29,7 @@ RECENT_S = 0.05  # a pixel that moved longer ago vouches for nothing, and may be
 class FixedCues:
     def __init__(self, raster: Raster, backdrop: Backdrop) -> None:
         self.margin, self.time_weight, self.refinement = MARGIN, TIME_WEIGHT, REFINEMENT
-        self.backdrop = backdrop
+        self.backdrop, self.behind = backdrop, Behind(backdrop.pixels.image, backdrop.trust)
         self.motion: Motion | None = None
         self.seed: Seed | None = None
         self.stirring: Stirring | None = None  # gathered while the seed holds, or nothing is found

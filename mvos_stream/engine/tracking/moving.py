@@ -13,7 +13,7 @@ from mvos_stream.engine.features.raster import Cells, grow
 from mvos_stream.engine.features.superpixels import superpixels
 from mvos_stream.engine.features.tone import tones
 from mvos_stream.engine.refine import Patch, Refinement
-from mvos_stream.engine.sheet import Shot
+from mvos_stream.engine.sheet import Behind, Shot
 from mvos_stream.engine.tracking.clock import Clock
 from mvos_stream.engine.tracking.view import CELL, COMPACTNESS, LIGHTNESS, ROUNDS
 from mvos_stream.engine.volume import Volume
@@ -66,7 +66,7 @@ class MovingCues:
         odds, vouched = blend(
             lines, pixels.words, colour_odds, backdrop, *change(pixels, backdrop, lines), stillness
         )
-        self._latest = shot, vouched
+        self._latest, self.behind = (shot, vouched), Behind(backdrop.pixels.image, backdrop.trust)
         return odds, vouched
 
     def begin(self, shot: Shot, subject: Mask) -> None:

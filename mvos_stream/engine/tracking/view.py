@@ -20,7 +20,7 @@ from mvos_stream.engine.links.adjacent import adjacent, tone_steps
 from mvos_stream.engine.links.flow import flow
 from mvos_stream.engine.links.sift import Keypoints, sift_links
 from mvos_stream.engine.refine import Patch, Refinement
-from mvos_stream.engine.sheet import Sheet, Shot
+from mvos_stream.engine.sheet import Behind, Sheet, Shot
 from mvos_stream.engine.tracking.clock import Clock
 
 CELL = 6  # working pixels
@@ -41,6 +41,7 @@ class Cues(Protocol):
     time_weight: float  # of equation 7
     refinement: Refinement
     seed: Seed | None
+    behind: Behind  # of the instant in hand
 
     def watch(self, shot: Shot, subject: Mask, points: Array) -> tuple[Image, Array]:
         """The image to work on, and the cells in which the subject may be. `points` are where it last was."""
@@ -89,7 +90,7 @@ class View:
             cells = Cells.of(self._raster, CELL, grow(hopeful, RIM) & (cells.index >= 0))
         tone = tones(image, cells)
         regions = superpixels(tone, cells, COMPACTNESS, ROUNDS, LIGHTNESS)
-        sheet = Sheet(shot, tone, regions, adjacent(regions), evidence)
+        sheet = Sheet(shot, tone, regions, adjacent(regions), evidence, behind=self.cues.behind)
         sheet.links = sheet.touching.scaled(SMOOTH * _likeness(sheet.touching, sheet, sheet))
         sheet.odds = regions.mean_of(evidence)
         if before is not None:
