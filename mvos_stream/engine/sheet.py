@@ -54,6 +54,9 @@ class Sheet:
 
     def __post_init__(self) -> None:
         self.odds: Array = np.zeros(len(self.regions), np.float32)  # `evidence`, per superpixel
+        self.stirred: Array = np.zeros(len(self.regions), np.float32)  # the share of `Evidence.stirred`
+        self.standing: Array = np.zeros(len(self.regions), np.float32)  # 0 to 1: was lately explained subject
+        self.refuted: Array = np.zeros(len(self.regions), bool)  # no subject, by the other views
         self.anchors: Array | None = None  # superpixels under a 3D sample of the subject that is on the stage
         self.bias: Array = np.zeros(len(self.regions), np.float32)  # the cues that only superpixels carry
         self.subject: Array = np.zeros(len(self.regions), bool)  # the labels of the latest cut

@@ -43,6 +43,10 @@ class Stage:
                 return Volume(self.rig, [shot.lens for shot in shots], [shot.pose for shot in shots])
         return self.volume
 
+    def holds(self, points: Array, seen: Array, shots: Sequence[Shot]) -> Array:
+        """Whether points are on the stage. `seen` is bool (points, shots)."""
+        return Volume.on_stage(seen, self.wide(shots))
+
     def wide(self, shots: Sequence[Shot]) -> Array:
         """Per shot, whether its view bounds the stage."""
         by_name = dict(zip(self.lenses, self.volume.wide, strict=True))

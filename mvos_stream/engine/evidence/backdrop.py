@@ -6,13 +6,13 @@ import cv2
 import numpy as np
 
 from mvos_stream.core.arrays import Array, Image, Mask
+from mvos_stream.engine.evidence.light import Light
 from mvos_stream.engine.features.pixels import Pixels
 from mvos_stream.engine.kernel import kernel
 from mvos_stream.engine.refine import Patch
 
-PROBE_STRIDE = 12  # gain and noise are measured on every so-many-th pixel
 EDGE_TOLERANCE = 0.08  # grey levels of noise per unit of slope: edges shimmer
-GREY_LEVELS = 1.0  # a camera whose channels differ by less is a grey one
+WATCH = 0.8
 TRUST_PER_S = 6.0
 GHOST_BIAS, GHOST_LEVEL = 1.3, 300.0  # an outline must show this much more in the backdrop than in the frame
 
@@ -23,19 +23,19 @@ class Backdrop:
         self.pixels = Pixels.read(image.copy(), lines)
         self.is_plate = trust is None
         self.trust = np.ones(image.shape[:2], np.float32) if trust is None else trust.copy()
-        self.is_grey = bool(np.ptp(image[::PROBE_STRIDE, ::PROBE_STRIDE], axis=2).mean() < GREY_LEVELS)
-        self.noise = 1.0  # in grey levels, of the latest frame
+        self.light = Light(image.shape)
 
-    def match_exposure(self, image: Image, subject: Mask) -> Image:
-        """The image with the camera's gain and white balance undone. Measures the noise as well."""
-        gain = np.ones(3)
-        self.noise = _gain_and_noise(image, self.pixels.image, subject, PROBE_STRIDE, gain)
-        return image if np.abs(gain - 1).max() < 0.005 else np.asarray(cv2.transform(image, np.diag(gain)))
+    @property
+    def noise(self) -> float:
+        return self.light.noise.light
+
+    def match_light(self, image: Image, subject: Mask) -> Image:
+        return self.light.match(image, self.pixels.image, subject)
 
     def changed_cells(self, image: Image, side: int, grid: tuple[int, int]) -> Array:
         """The cells in which two of four probes differ from the backdrop."""
         probes = np.zeros(grid, np.uint8)
-        _watch(image, self.pixels.image, self.pixels.slope, side, self.noise, EDGE_TOLERANCE, probes)
+        _watch(image, self.pixels.image, self.pixels.slope, side, WATCH * max(self.light.noise), EDGE_TOLERANCE, probes)
         return probes >= 2
 
     def learn(self, pixels: Pixels, lines: Array, differs: Array, subject: Mask, seconds: float) -> None:
@@ -58,35 +58,6 @@ class Backdrop:
         ghosts = np.bincount(parts[rim], lean, count) > GHOST_LEVEL
         if ghosts.any():
             self.trust[patch.box][ghosts.take(np.asarray(parts, np.int32))] = 0
-
-
-@kernel
-def _gain_and_noise(image: Image, back: Image, subject: Mask, stride: int, gain: Array) -> float:
-    """Medians by histogram, of the ratio per channel; then the mean residual, with outliers capped."""
-    bins, per_unit = 2048, np.float32(512)
-    counts, probes = np.zeros((3, bins), np.int32), 0
-    for y in range(stride // 2, image.shape[0], stride):
-        for x in range(stride // 2, image.shape[1], stride):
-            if not subject[y, x]:
-                probes += 1
-                for channel in range(3):
-                    seen, known = np.float32(image[y, x, channel]) + 1, np.float32(back[y, x, channel]) + 1
-                    counts[channel, min(int(known / seen * per_unit + 0.5), bins - 1)] += 1
-    if not probes:
-        return 1.0
-    for channel in range(3):
-        below, median = counts[channel, 0], 0
-        while 2 * below < probes:
-            median += 1
-            below += counts[channel, median]
-        gain[channel] = median / per_unit
-    residual = 0.0
-    for y in range(stride // 2, image.shape[0], stride):
-        for x in range(stride // 2, image.shape[1], stride):
-            if not subject[y, x]:
-                for channel in range(3):
-                    residual += min(abs(image[y, x, channel] * gain[channel] - back[y, x, channel]), 8.0)
-    return max(1.0, 0.5 * residual / probes)
 
 
 @kernel

@@ -1,59 +1,68 @@
-"""The sum of a tracked view's pixel cues, each weighted by how far it can be trusted there."""
+"""The sum of a tracked view's pixel cues, each weighted by how far it can be trusted there.
+
+A pixel is subject only as far as nothing else explains it: not the backdrop, a shadow on it, or clutter.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from mvos_stream.core.arrays import Array
 from mvos_stream.engine.evidence.backdrop import Backdrop
+from mvos_stream.engine.evidence.change import Change
+from mvos_stream.engine.evidence.colours import Colours
+from mvos_stream.engine.features.raster import Cells
 from mvos_stream.engine.kernel import kernel
 
-COLOUR = 0.6
-COLOUR_WITH_BACKDROP = (-3.0, 1.5)  # limits, so that colour never overrules a trusted match
+COLOUR = 0.6  # the weight of colour where the backdrop is not known
+CONTRAST, CLEAR = 0.0, 3.0
+SUREST = 4.5
 DOUBT_IF_CHANGED, DOUBT_IF_SAME = 0.7, 0.25  # a learned backdrop in the subject's colours may be the subject
 VOUCHING = 0.5  # log-odds from which change or motion vouches for a pixel
+CALM = 3.0  # log-odds against clutter below which they vouch for nothing
+
+
+class Evidence(NamedTuple):
+    """Per pixel, in the active cells."""
+
+    odds: Array  # float32
+    stirred: Array  # bool: change or motion speak for a subject, whatever the colour
+    vouched: Array  # bool: and there is no clutter to mistake for one
 
 
 def blend(
-    lines: Array,
-    words: Array,
-    colour_odds: Array,
-    backdrop: Backdrop,
-    change: Array,
-    differs: Array,
-    motion: Array,
-) -> tuple[Array, Array]:
-    """On `lines`: float32 log-odds, and whether cues other than colour vouch for each pixel."""
-    odds, vouched = np.empty(words.shape, np.float32), np.zeros(words.shape, bool)
+    cells: Cells, words: Array, colours: Colours, backdrop: Backdrop, found: Change, motion: Array, rarity: Array
+) -> Evidence:
+    """`motion` is log-odds per pixel, for where the backdrop is not trusted; `rarity` is `Unrest.odds`."""
+    evidence = Evidence(np.empty(words.shape, np.float32), *np.zeros((2, *words.shape), bool))
     doubts = (0.0, 0.0) if backdrop.is_plate else (DOUBT_IF_CHANGED, DOUBT_IF_SAME)
-    constants = np.array([COLOUR, *COLOUR_WITH_BACKDROP, *doubts, VOUCHING], np.float32)
+    constants = np.array([COLOUR, SUREST, *doubts, VOUCHING, CALM, CONTRAST, CLEAR], np.float32)
     _blend(
-        lines,
-        words,
-        colour_odds,
-        backdrop.pixels.words,
-        backdrop.trust,
-        change,
-        differs,
-        motion,
-        constants,
-        odds,
-        vouched,
-    )
-    return odds, vouched
+        cells.boxes, words, colours.odds, colours.usual, colours.against_shade, colours.against_clutter, backdrop.pixels.words,
+        backdrop.trust, *found, motion, rarity, constants, *evidence,
+    )  # fmt: skip
+    return evidence
 
 
 @kernel
 def _blend(
-    lines: Array, words: Array, colour_odds: Array, back_words: Array, trust: Array, change: Array,
-    differs: Array, motion: Array, constants: Array, odds: Array, vouched: Array,
+    boxes: Array, words: Array, colour_odds: Array, usual: Array, against_shade: Array, against_clutter: Array, back_words: Array,
+    trust: Array, altered: Array, covered: Array, differs: Array, motion: Array, rarity: Array,
+    constants: Array, odds: Array, stirred: Array, vouched: Array,
 ) -> None:  # fmt: skip
     f = np.float32
-    weight, lowest, highest = constants[0], constants[1], constants[2]
-    if_changed, if_same, vouching = constants[3], constants[4], constants[5]
-    for line in range(len(lines)):
-        y = lines[line, 0]
-        for x in range(np.int64(lines[line, 1]), np.int64(lines[line, 2])):
-            doubt = (if_changed if differs[y, x] else if_same) * max(colour_odds[back_words[y, x]], f(0))
-            sure, colour = max(trust[y, x] - doubt, f(0)), weight * colour_odds[words[y, x]]
-            witness = sure * change[y, x] + (f(1) - sure) * motion[y, x]
-            vouched[y, x] = witness > vouching
-            odds[y, x] = witness + sure * min(max(f(2) * colour, lowest), highest) + (f(1) - sure) * colour
+    weight, surest, if_changed, if_same = constants[0], constants[1], constants[2], constants[3]
+    vouching, calm, contrast = constants[4], constants[5], constants[6]
+    for box in range(len(boxes)):
+        no_shadow, no_clutter = rarity[box, 0], rarity[box, 1]
+        for y in range(np.int64(boxes[box, 0]), np.int64(boxes[box, 1])):
+            for x in range(np.int64(boxes[box, 2]), np.int64(boxes[box, 3])):
+                word = words[y, x]
+                doubt = (if_changed if differs[y, x] else if_same) * max(colour_odds[back_words[y, x]], f(0))
+                sure = max(trust[y, x] - doubt, f(0))
+                moved = motion[y, x]
+                stirred[y, x] = stirs = sure * min(min(altered[y, x], covered[y, x]), surest) + (f(1) - sure) * moved > vouching
+                vouched[y, x] = stirs & ((no_clutter > calm) | (no_clutter + against_clutter[word] > constants[7]))
+                known = min(min(altered[y, x] + usual[word], covered[y, x] + no_shadow + against_shade[word]) + contrast * colour_odds[word], surest)
+                total = sure * known + (f(1) - sure) * (moved + weight * colour_odds[word])
+                odds[y, x] = min(total, no_clutter + against_clutter[word])

@@ -1,4 +1,6 @@
-"""A pixel that differs from the backdrop by more than noise or a shadow is subject."""
+"""How far each pixel is from the backdrop, and from the backdrop in another light."""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,56 +12,69 @@ from mvos_stream.engine.kernel import kernel
 
 WEIGHT = 3.0  # log-odds against a perfect match
 FRAME_EDGE_TOLERANCE = 0.05  # as EDGE_TOLERANCE, for the frame's own edges, which compression smears
+TINT_EDGE = 1.0  # the share of both tolerances that tint gets
 DARKEST_SHADOW = 0.4  # the share of the light that a shadow leaves
-SHADOW_DEVIATIONS = 2.4  # what a shadow counts as; from 3 on, a pixel leans to subject
-GREY_SHADOW_DEVIATIONS = 3.8  # a grey camera has no tint to tell a shadow from a darker subject
 SHADOW_TINT = 0.06  # grey levels of tint that a shadow may bring per level of darkening
+SHADOW = 2.5  # the deviations that a shadow counts as; from 3 on, a pixel leans to subject
+BRIGHTER = 3.0  # and how much less that counts for one that is only brighter
+TEXTURE, TEXTURE_NOISE = 2.0, 6.0  # log-odds of the backdrop's texture; the noise that hides it
 
 
-def change(pixels: Pixels, backdrop: Backdrop, lines: Array) -> tuple[Array, Array]:
-    """On `lines`: float32 log-odds, and whether each pixel differs at all, shadows included."""
-    odds, differs = np.empty(pixels.slope.shape, np.float32), np.zeros(pixels.slope.shape, bool)
-    back = backdrop.pixels
-    tolerances = np.array([backdrop.noise, EDGE_TOLERANCE, FRAME_EDGE_TOLERANCE], np.float32)
-    deviations = GREY_SHADOW_DEVIATIONS if backdrop.is_grey else SHADOW_DEVIATIONS
-    shadows = np.array([DARKEST_SHADOW, deviations, SHADOW_TINT], np.float32)
-    _change(
-        lines,
-        rows(pixels.image),
-        pixels.slope,
-        rows(back.image),
-        back.slope,
-        tolerances,
-        shadows,
-        np.float32(WEIGHT),
-        odds,
-        differs,
-    )
-    return odds, differs
+class Change(NamedTuple):
+    """Written on the lines that were asked for."""
+
+    altered: Array  # float32 log-odds of subject against the backdrop as it is
+    covered: Array  # and against the backdrop in another light
+    differs: Array  # bool: by more than noise, shadows included
+
+
+def change(pixels: Pixels, backdrop: Backdrop, lines: Array) -> Change:
+    shape, back = pixels.slope.shape, backdrop.pixels
+    found = Change(np.empty(shape, np.float32), np.empty(shape, np.float32), np.zeros(shape, bool))
+    tolerances = np.array([backdrop.noise, EDGE_TOLERANCE, FRAME_EDGE_TOLERANCE, WEIGHT, backdrop.light.noise.tint, TINT_EDGE], np.float32)
+    shadows = np.array([DARKEST_SHADOW, SHADOW_TINT, SHADOW, BRIGHTER, TEXTURE, TEXTURE_NOISE], np.float32)
+    _change(lines, rows(pixels.image), pixels.slope, rows(back.image), back.slope, tolerances, shadows, *found)
+    return found
 
 
 @kernel
 def _change(
     lines: Array, image: Array, slope: Array, back: Array, back_slope: Array, tolerances: Array,
-    shadows: Array, weight: np.float32, odds: Array, differs: Array,
+    shadows: Array, altered: Array, covered: Array, differs: Array,
 ) -> None:  # fmt: skip
-    f = np.float32
+    f, (height, width) = np.float32, slope.shape
     noise, back_edge, frame_edge = tolerances[0], tolerances[1], tolerances[2]
-    darkest, shadow, shadow_tint = shadows[0], shadows[1], shadows[2]
+    weight, tint_noise, tint_edge = tolerances[3], tolerances[4], tolerances[5]
+    darkest, shadow_tint, shadow, brighter = shadows[0], shadows[1], shadows[2], shadows[3]
+    texture, grain = shadows[4], shadows[5] * noise * noise
+    ratios = np.empty(width, np.float32)
     for line in range(len(lines)):
-        y = lines[line, 0]
-        for x in range(np.int64(lines[line, 1]), np.int64(lines[line, 2])):
+        y, left, right = lines[line, 0], np.int64(lines[line, 1]), np.int64(lines[line, 2])
+        for x in range(left, right):
             b, g, r = f(image[y, 3 * x]), f(image[y, 3 * x + 1]), f(image[y, 3 * x + 2])
             back_b, back_g, back_r = f(back[y, 3 * x]), f(back[y, 3 * x + 1]), f(back[y, 3 * x + 2])
-            tolerance = noise + max(back_edge * f(back_slope[y, x]), frame_edge * f(slope[y, x]))
+            edge = max(back_edge * f(back_slope[y, x]), frame_edge * f(slope[y, x]))
+            tolerance, tint_tolerance = noise + edge, tint_noise + tint_edge * edge
             # The difference is split into light, along the backdrop's colour, and tint, across it.
             power = back_b * back_b + back_g * back_g + back_r * back_r + f(30)
-            ratio = (b * back_b + g * back_g + r * back_r + f(30)) / power
-            tint = (b - ratio * back_b) ** 2 + (g - ratio * back_g) ** 2 + (r - ratio * back_r) ** 2
-            tint /= (tolerance + shadow_tint * max(back_g - g, f(0))) ** 2
+            ratios[x] = ratio = (b * back_b + g * back_g + r * back_r + f(30)) / power
+            tint = ((b - ratio * back_b) ** 2 + (g - ratio * back_g) ** 2 + (r - ratio * back_r) ** 2)
             unit = np.sqrt(power * f(1 / 3)) / tolerance
-            light = abs(ratio - f(1)) * unit
-            differs[y, x] = light * light + tint > f(9)
-            if ratio < f(1):
-                light = min(light, shadow + max(darkest - ratio, f(0)) * unit)
-            odds[y, x] = weight * min(np.sqrt(light * light + tint) * f(1 / 3) - f(1), f(1.2))
+            apart = np.sqrt(((ratio - f(1)) * unit) ** 2 + tint / tint_tolerance**2)
+            differs[y, x], altered[y, x] = apart > f(3), weight * (apart * f(1 / 3) - f(1))
+            tint /= (tint_tolerance + shadow_tint * abs(back_g - g)) ** 2
+            apart = np.sqrt((shadow + max(darkest - ratio, f(0)) * unit) ** 2 + tint)
+            covered[y, x] = weight * (apart * f(1 / 3) - f(1)) + (brighter if ratio > f(1) else f(0))
+        # A shadow keeps the backdrop's texture, and a subject hides it.
+        above, below = np.uint32(max(y - 1, 0)), np.uint32(min(y + 1, height - 1))
+        for x in range(left + (left == 0), right - (right == width)):
+            after, before = np.uint64(3 * x + 4), np.uint64(3 * x - 2)
+            across, down = f(image[y, after]) - f(image[y, before]), f(image[below, 3 * x + 1])
+            down -= f(image[above, 3 * x + 1])
+            flat = across * across + down * down
+            across -= ratios[x] * (f(back[y, after]) - f(back[y, before]))
+            down -= ratios[x] * (f(back[below, 3 * x + 1]) - f(back[above, 3 * x + 1]))
+            kept = across * across + down * down
+            hidden = texture * (kept - flat) / (kept + flat + grain)
+            altered[y, x] += hidden
+            covered[y, x] += hidden

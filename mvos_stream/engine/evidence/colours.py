@@ -3,67 +3,97 @@
 import numpy as np
 
 from mvos_stream.core.arrays import Array, Mask
+from mvos_stream.engine.evidence.unrest import Unrest
 from mvos_stream.engine.features.pixels import LATTICE_WORDS
 from mvos_stream.engine.features.raster import Cells
 from mvos_stream.engine.kernel import kernel
 
 MEMORY_S = 0.6
 OTHER_VIEWS = 0.3  # the weight of all views' subject colours in one view's model
-WHOLE_SCENE = (
-    0.5  # the share of the background model that is the whole picture, not the subject's surroundings
-)
+WHOLE_SCENE = 0.5  # the share of the background model that is the whole picture, not what is round the subject
 UNHEARD = 1.7e-4  # the chance of a word that was never counted
 STRONGEST = 5.5
+USUAL, USUAL_WEIGHT = 1.5e-3, 0.5  # the chance of a word on the subject that says nothing; per log from there
+CLUTTER_WEIGHT, CLUTTER_ODDS = 1.0, 1.0  # per log of a word's ratio to clutter; and at a ratio of one
+SHADE_WEIGHT, SHADE_IN_HULL = 0.8, 0.3
+CLUTTER_UNHEARD, LOOSE = 5.0, 0.3
 FEWEST_PIXELS = 100
 
 
 class Colours:
     def __init__(self) -> None:
-        self.counts = np.zeros((2, LATTICE_WORDS), np.float32)  # round the subject, and on it
-        self.odds = np.zeros(LATTICE_WORDS, np.float32)
+        self.counts = np.zeros((3, LATTICE_WORDS), np.float32)  # round the subject, on it, and in shade
+        # Log-odds per word: against the set's colours, against any colour, and against the clutter in sight.
+        self.odds, self.usual, self.against_shade, self.against_clutter = np.zeros((4, LATTICE_WORDS), np.float32)
+        self._subject = np.zeros(LATTICE_WORDS, np.float32)
+        self._area = 0
 
     def count(
-        self, words: Array, cells: Cells, subject: Mask, vouched: Array, supported: Array, seconds: float
+        self, words: Array, cells: Cells, subject: Mask, vouched: Array, differs: Array, supported: Array, seconds: float
     ) -> None:
         """Only pixels that another cue vouches for teach the subject's colours, or the model feeds on itself.
 
-        In cells that the other views support, such a pixel counts even outside the mask.
+        They count in the cells that the other views support, whether or not the mask holds them.
         """
-        fading = np.where(self.counts.sum(1) > FEWEST_PIXELS, np.exp(-seconds / MEMORY_S), 1)
+        fading = np.where(self.counts.sum(1)[[0, 1, 0]] > FEWEST_PIXELS, np.exp(-seconds / MEMORY_S), 1)
         self.counts *= fading.astype(np.float32)[:, None]
-        _count(words, cells.boxes, subject, vouched, supported, self.counts)
+        self._area = _count(words, cells.boxes, subject, vouched, differs, supported, SHADE_IN_HULL, self.counts)
 
     def update(self, all_views: Array, seeded: Array | np.float32, scene_words: Array) -> None:
         """`all_views` is the mean of their subject counts; `scene_words` samples the rest of the picture."""
         scene = np.bincount(scene_words, minlength=LATTICE_WORDS).astype(np.float32)
         subject = self.counts[1] + seeded + np.float32(OTHER_VIEWS) * all_views
-        _odds(subject, self.counts[0], scene, WHOLE_SCENE, UNHEARD, STRONGEST, self.odds)
+        self._subject = subject / subject.sum()
+        constants = np.array([WHOLE_SCENE, UNHEARD, STRONGEST, USUAL, USUAL_WEIGHT, SHADE_WEIGHT, 1 / (self.counts[1].sum() + FEWEST_PIXELS)], np.float32)
+        _odds(self._subject, self.counts[0], self.counts[2], scene, constants, self.odds, self.usual, self.against_shade)
+
+    def set_against(self, words: Array, cells: Cells, differs: Array, subject: Mask, unrest: Unrest) -> None:
+        """Take the clutter's colours from this very frame, since a screen cuts to new ones at any time."""
+        counts = np.zeros(LATTICE_WORDS, np.float32)
+        _count_clutter(words, cells.boxes, differs, subject, unrest.refuted[cells.index >= 0], LOOSE * unrest.suspected[cells.index >= 0], counts)
+        counts /= self._area + FEWEST_PIXELS
+        unheard = np.float32(UNHEARD * (1 + CLUTTER_UNHEARD * counts.sum()))
+        self.against_clutter = CLUTTER_ODDS + CLUTTER_WEIGHT * np.log((self._subject + UNHEARD) / (counts + unheard))
 
 
 @kernel
-def _count(
-    words: Array, boxes: Array, subject: Mask, vouched: Array, supported: Array, counts: Array
-) -> None:
+def _count(words: Array, boxes: Array, subject: Mask, vouched: Array, differs: Array, supported: Array, in_hull: float, counts: Array) -> int:
+    """Returns the area of the mask in the supported cells."""
+    area = 0
     for box in range(len(boxes)):
         for y in range(np.int64(boxes[box, 0]), np.int64(boxes[box, 1])):
             for x in range(np.int64(boxes[box, 2]), np.int64(boxes[box, 3])):
-                if vouched[y, x] and (subject[y, x] or supported[box]):
+                area += supported[box] & (subject[y, x] > 0)
+                if vouched[y, x] and supported[box]:
                     counts[1, words[y, x]] += np.float32(1)
                 elif not subject[y, x]:
                     counts[0, words[y, x]] += np.float32(1)
+                    counts[2, words[y, x]] += np.float32(differs[y, x] * (in_hull if supported[box] else 1))
+    return area
 
 
 @kernel
-def _odds(
-    subject: Array, near: Array, scene: Array, whole: float, unheard: float, strongest: float, odds: Array
-) -> None:
+def _count_clutter(words: Array, boxes: Array, differs: Array, subject: Mask, refuted: Array, loose: Array, counts: Array) -> None:
+    for box in range(len(boxes)):
+        if not (refuted[box] or loose[box] > 0.01):
+            continue
+        for y in range(np.int64(boxes[box, 0]), np.int64(boxes[box, 1])):
+            for x in range(np.int64(boxes[box, 2]), np.int64(boxes[box, 3])):
+                counts[words[y, x]] += np.float32(differs[y, x] * (1 if refuted[box] else 0 if subject[y, x] else loose[box]))
+
+
+@kernel
+def _odds(subject: Array, near: Array, shade: Array, scene: Array, constants: Array, odds: Array, usual: Array, against_shade: Array) -> None:
     f = np.float32
-    on = around = everywhere = f(1e-6)
+    whole, unheard, strongest, plain, weight = constants[0], constants[1], constants[2], constants[3], constants[4]
+    around = everywhere = f(1e-6)
     for word in range(len(odds)):
-        on, around, everywhere = on + subject[word], around + near[word], everywhere + scene[word]
-    per_subject, per_near, per_scene = f(1) / on, f(1 - whole) / around, f(whole) / everywhere
+        around, everywhere = around + near[word], everywhere + scene[word]
+    per_near, per_scene, rarest = (f(1) - whole) / around, whole / everywhere, weight * np.log(unheard / plain)
     for word in range(len(odds)):
-        front, back = subject[word] * per_subject, near[word] * per_near + scene[word] * per_scene
-        odds[word] = 0
-        if front + back > f(0.01 * unheard):
-            odds[word] = min(max(np.log((front + f(unheard)) / (back + f(unheard))), -strongest), strongest)
+        front, back = subject[word], near[word] * per_near + scene[word] * per_scene
+        odds[word], usual[word], against_shade[word] = 0, rarest, 0
+        if front + back > f(0.01) * unheard:
+            odds[word] = min(max(np.log((front + unheard) / (back + unheard)), -strongest), strongest)
+            usual[word] = weight * np.log((front + unheard) / plain)
+            against_shade[word] = constants[5] * np.log((front + unheard) / (shade[word] * constants[6] + unheard))

@@ -5,14 +5,15 @@ import numpy as np
 
 from mvos_stream.core.arrays import Array, Image, Mask
 from mvos_stream.engine.evidence.backdrop import TRUST_PER_S, Backdrop
-from mvos_stream.engine.evidence.blend import blend
-from mvos_stream.engine.evidence.change import change
+from mvos_stream.engine.evidence.blend import SUREST, Evidence
+from mvos_stream.engine.evidence.change import Change, change
+from mvos_stream.engine.evidence.colours import Colours
 from mvos_stream.engine.evidence.motion import Motion
 from mvos_stream.engine.evidence.seed import Seed
 from mvos_stream.engine.features.pixels import Pixels
 from mvos_stream.engine.features.raster import Cells, Raster, all_lines
 from mvos_stream.engine.refine import Patch, Refinement
-from mvos_stream.engine.sheet import Behind, Shot
+from mvos_stream.engine.sheet import Shot
 from mvos_stream.engine.tracking.clock import Clock
 from mvos_stream.engine.tracking.stirring import Stirring
 from mvos_stream.engine.tracking.view import CELL, LIGHTNESS
@@ -29,7 +30,7 @@ RECENT_S = 0.05  # a pixel that moved longer ago vouches for nothing, and may be
 class FixedCues:
     def __init__(self, raster: Raster, backdrop: Backdrop) -> None:
         self.margin, self.time_weight, self.refinement = MARGIN, TIME_WEIGHT, REFINEMENT
-        self.backdrop, self.behind = backdrop, Behind(backdrop.pixels.image, backdrop.trust)
+        self.backdrop = backdrop
         self.motion: Motion | None = None
         self.seed: Seed | None = None
         self.stirring: Stirring | None = None  # gathered while the seed holds, or nothing is found
@@ -38,30 +39,33 @@ class FixedCues:
         self._differs: Array
 
     def watch(self, shot: Shot, subject: Mask, points: Array) -> tuple[Image, Array]:
-        image = self.backdrop.match_exposure(shot.image, subject)
+        image = self.backdrop.match_light(shot.image, subject)
         return image, self.backdrop.changed_cells(image, CELL, self._grid)
 
     def weigh(
-        self, shot: Shot, pixels: Pixels, cells: Cells, colour_odds: Array, clock: Clock
-    ) -> tuple[Array, Array]:
-        backdrop, lines = self.backdrop, cells.lines
-        changed, self._differs = change(pixels, backdrop, lines)
+        self, shot: Shot, pixels: Pixels, cells: Cells, colours: Colours, clock: Clock
+    ) -> tuple[Backdrop, Change, Array]:
+        backdrop = self.backdrop
+        found = change(pixels, backdrop, cells.lines)
+        self._differs = found.differs
         if backdrop.is_plate:
-            return blend(lines, pixels.words, colour_odds, backdrop, changed, self._differs, changed)
-        self.motion = motion = self.motion or Motion(pixels.image)
-        moved = motion.odds(pixels, lines, colour_odds, backdrop.noise, clock.now_s)
-        odds, vouched = blend(lines, pixels.words, colour_odds, backdrop, changed, self._differs, moved)
-        motion.vouch_if_moved(lines, clock.now_s - RECENT_S, vouched)
+            return backdrop, found, found.altered
+        self.motion = self.motion or Motion(pixels.image)
+        return backdrop, found, self.motion.odds(pixels, cells.lines, colours.odds, backdrop.noise, clock.now_s)
+
+    def amend(self, cells: Cells, evidence: Evidence, clock: Clock) -> None:
+        if self.motion:
+            self.motion.vouch_if_moved(cells.lines, clock.now_s - RECENT_S, evidence.vouched)
         if self.seed and self.seed.strength:
             if clock.liveliness > LIVELY:
                 self.seed.confine(self._differs)
-            self.seed.hold(lines, self._differs, backdrop.trust, odds)
-        return odds, vouched
+            self.seed.hold(cells.lines, self._differs, self.backdrop.trust, evidence.odds)
 
     def known_change(self, image: Image, subject: Mask) -> Array:
         """Log-odds of change over the whole image, as far as the backdrop is trusted."""
-        pixels = Pixels.read(self.backdrop.match_exposure(image, subject))
-        return np.asarray(self.backdrop.trust * change(pixels, self.backdrop, all_lines(image.shape))[0])
+        pixels = Pixels.read(self.backdrop.match_light(image, subject))
+        found = change(pixels, self.backdrop, all_lines(image.shape))
+        return np.asarray(self.backdrop.trust * np.minimum(np.minimum(found.altered, found.covered), SUREST))
 
     def begin(self, shot: Shot, subject: Mask) -> None:
         if not self.backdrop.is_plate:

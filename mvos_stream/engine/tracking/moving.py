@@ -4,8 +4,10 @@ import numpy as np
 
 from mvos_stream.core.arrays import Array, Image, Mask
 from mvos_stream.engine.evidence.backdrop import Backdrop
-from mvos_stream.engine.evidence.blend import blend
-from mvos_stream.engine.evidence.change import change
+from mvos_stream.engine.evidence.blend import Evidence
+from mvos_stream.engine.evidence.change import Change, change
+from mvos_stream.engine.evidence.colours import Colours
+from mvos_stream.engine.evidence.light import Noise
 from mvos_stream.engine.evidence.parallax import Keyframes, recall
 from mvos_stream.engine.evidence.seed import Seed
 from mvos_stream.engine.features.pixels import Pixels
@@ -13,7 +15,7 @@ from mvos_stream.engine.features.raster import Cells, grow
 from mvos_stream.engine.features.superpixels import superpixels
 from mvos_stream.engine.features.tone import tones
 from mvos_stream.engine.refine import Patch, Refinement
-from mvos_stream.engine.sheet import Behind, Shot
+from mvos_stream.engine.sheet import Shot
 from mvos_stream.engine.tracking.clock import Clock
 from mvos_stream.engine.tracking.view import CELL, COMPACTNESS, LIGHTNESS, ROUNDS
 from mvos_stream.engine.volume import Volume
@@ -25,6 +27,7 @@ REFINEMENT = Refinement(
 KEYFRAMES, KEYFRAME_S = 4, 0.13
 SURVEY_S = 0.1  # after a search the whole stage is watched for this long, for what the search has missed
 NOISE, LEAST_NOISE = 1.8, 1.5  # against the usual difference of a match; in grey levels
+TINT_NOISE = 1.0
 UNMOVED, BUSY = 2.0, 0.2  # log-odds against what stays put, in full once this share of the subject has moved
 SEED_S = 0.3  # the seed's colours fade within this time, once the subject moves
 HALO_PX = 1  # round an old mask, pixels are a blend of subject and set
@@ -37,7 +40,8 @@ class MovingCues:
         self._volume = volume
         self._keyframes: Keyframes | None = None
         self._keyframe_age_s = self._searched_s = self._distance = self._activity = 0.0
-        self._latest: tuple[Shot, Array]  # and what is vouched for in it
+        self._shot: Shot  # of the instant in hand
+        self._vouched: Array
 
     def watch(self, shot: Shot, subject: Mask, points: Array) -> tuple[Image, Array]:
         raster, centre = shot.lens.raster, points.mean(0) if len(points) else self._volume.centre
@@ -50,24 +54,25 @@ class MovingCues:
         return shot.image, candidates
 
     def weigh(
-        self, shot: Shot, pixels: Pixels, cells: Cells, colour_odds: Array, clock: Clock
-    ) -> tuple[Array, Array]:
+        self, shot: Shot, pixels: Pixels, cells: Cells, colours: Colours, clock: Clock
+    ) -> tuple[Backdrop, Change, Array]:
         lines = cells.lines
         if self._keyframes and len(cells):
             regions = superpixels(tones(shot.image, cells), cells, COMPACTNESS, ROUNDS, LIGHTNESS)
             past = recall(shot, regions, self._keyframes, self._distance, self._volume.floor)
             backdrop = Backdrop(past.image, past.trust, lines)
-            backdrop.noise = max(NOISE * float(np.percentile(past.difference, 30)), LEAST_NOISE)
+            noise = max(NOISE * float(np.percentile(past.difference, 30)), LEAST_NOISE)
+            backdrop.light.noise = Noise(noise, TINT_NOISE * noise)
             texture = np.minimum(regions.mean_of(pixels.slope) / 18, 1)
             stillness = regions.paint((-UNMOVED * self._activity * past.unmoved * texture).astype(np.float32))
         else:
             stillness = np.zeros(pixels.slope.shape, np.float32)
             backdrop = Backdrop(shot.image, np.zeros_like(stillness), lines)
-        odds, vouched = blend(
-            lines, pixels.words, colour_odds, backdrop, *change(pixels, backdrop, lines), stillness
-        )
-        self._latest, self.behind = (shot, vouched), Behind(backdrop.pixels.image, backdrop.trust)
-        return odds, vouched
+        self._shot = shot
+        return backdrop, change(pixels, backdrop, lines), stillness
+
+    def amend(self, cells: Cells, evidence: Evidence, clock: Clock) -> None:
+        self._vouched = evidence.vouched
 
     def begin(self, shot: Shot, subject: Mask) -> None:
         self._keyframes, self._searched_s, self._activity = None, 0.0, 0.0
@@ -77,7 +82,7 @@ class MovingCues:
     def learn(
         self, pixels: Pixels, cells: Cells, patch: Patch, subject: Mask, clock: Clock
     ) -> tuple[int, int]:
-        shot, vouched = self._latest
+        shot, vouched = self._shot, self._vouched
         moved = np.count_nonzero(vouched[patch.box] & (patch.mask > 0)) / (np.count_nonzero(patch.mask) + 1)
         self._activity = min(moved / BUSY, 1)
         if self.seed:

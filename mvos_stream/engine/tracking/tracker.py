@@ -19,7 +19,8 @@ from mvos_stream.engine.sheet import Sheet, Shot
 from mvos_stream.engine.stage import Stage
 from mvos_stream.engine.tracking.clock import Clock
 from mvos_stream.engine.tracking.fixed import FixedCues
-from mvos_stream.engine.tracking.geometry import anchored, judge
+from mvos_stream.engine.tracking.geometry import AGREED, HIDDEN, empty_ray, judge
+from mvos_stream.engine.tracking.parts import anchored
 from mvos_stream.engine.tracking.moving import MovingCues
 from mvos_stream.engine.tracking.sampler import Sampler
 from mvos_stream.engine.tracking.stirring import overlooked
@@ -30,6 +31,8 @@ from mvos_stream.engine.workers import Workers
 RETRY_S = 1.0  # between searches for a subject that moving cameras have lost
 CHECK_S = 0.3  # between checks for motion that the search has overlooked
 CARRIED_POINTS = 2_000
+BLAMELESS, BLAMED, FALL_S, RISE_S = 0.08, 0.15, 0.05, 0.3
+STANDING, EXCUSED, REFUTED = 0.5, 0.3, 0.85
 
 
 class Tracker:
@@ -128,6 +131,7 @@ class Tracker:
         self._window.push(layer)
         self._window.cut()
         self._points, self._searched_s = points[:CARRIED_POINTS], 0.0
+        self._sampler.leads = self._points
         self._patches = self._workers.map(self._outline, layer.sheets)
         for view, patch in zip(views, self._patches, strict=True):
             if stirring is not None and isinstance(view.cues, FixedCues):
@@ -162,16 +166,22 @@ class Tracker:
         for sheet in layer.sheets:
             sheet.bias += sheet.marks
         odds = np.concatenate([sheet.odds + sheet.bias for sheet in layer.sheets])
-        verdict = judge(layer, odds, self._sampler, self._points, rng)
-        parts = (layer.split(part) for part in (verdict.bias, verdict.support > 0, verdict.anchors))
-        for view, sheet, bias, explained, anchors in zip(views, layer.sheets, *parts, strict=True):
-            sheet.bias += bias
-            sheet.explained = explained
+        verdict = judge(layer, odds, np.array([view.trust for view in views]), self._sampler, rng)
+        parts = (layer.split(part) for part in (verdict.dissent, verdict.anchors))
+        for view, sheet, blame, dissent, anchors in zip(views, layer.sheets, verdict.blame, *parts, strict=True):
+            wanted = min(max(1 - (blame - BLAMELESS) / BLAMED, 0), 1)
+            view.trust += (wanted - view.trust) * min(self._clock.elapsed_s / (FALL_S if wanted < view.trust else RISE_S), 1)
+            sheet.explained = dissent < AGREED
+            excused = (sheet.standing > STANDING) & (dissent < HIDDEN)
+            dissent = np.where(excused, np.minimum(dissent, EXCUSED), dissent) * view.trust
+            sheet.refuted = dissent > REFUTED
+            sheet.bias += empty_ray(dissent)
+            sheet.standing = np.where(anchors, 1, sheet.standing * excused)
             if len(views) == 1:  # alone, a view cannot tell depth, so it keeps to what it had
                 anchors = sheet.regions.mean_of(view.subject) > 0
-            sheet.anchors = anchors | (sheet.marks > 0)
+            sheet.anchors = anchors | excused | (sheet.marks > 0) | (view.trust < 0.5)
         self._window.push(layer)
-        trust = np.array([view.trust for view in views])
-        layer.weigh((odds + verdict.bias) * layer.area, verdict.hits, verdict.gains, trust)
+        odds = np.concatenate([sheet.odds + sheet.bias for sheet in layer.sheets])
+        layer.weigh(odds * layer.area, verdict.node_hits, verdict.gains, np.array([max(view.trust, 0.5) for view in views]))
         self._window.cut()
         self._points = verdict.points.compress(all_in(verdict.hits, layer.subject), axis=0)[:CARRIED_POINTS]

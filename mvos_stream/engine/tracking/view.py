@@ -8,6 +8,10 @@ from typing import Protocol
 import numpy as np
 
 from mvos_stream.core.arrays import Array, Image, Mask
+from mvos_stream.engine.evidence.backdrop import Backdrop
+from mvos_stream.engine.evidence.blend import Evidence, blend
+from mvos_stream.engine.evidence.change import Change
+from mvos_stream.engine.evidence.unrest import Unrest
 from mvos_stream.engine.evidence.colours import Colours
 from mvos_stream.engine.evidence.seed import Seed
 from mvos_stream.engine.evidence.strokes import carry_marks
@@ -30,7 +34,7 @@ LIGHTNESS = 2.5  # video keeps more detail in light than in colour
 COMPACTNESS, ROUNDS = 11.0, 1
 SMOOTH, CONTRAST = 1.2, 9.0  # equation 2: its weight, and the step in tone that halves it
 LINK_HALF_LIFE_S = 0.25  # time links weaken across a gap
-LEAST_TRUST, TRUST_S = 0.3, 0.5
+STANDING_S = 2.0  # half-life
 BRIDGED = 0.4  # the mean quality of flow, where the subject seems to be, below which SIFT is asked too
 
 
@@ -41,15 +45,17 @@ class Cues(Protocol):
     time_weight: float  # of equation 7
     refinement: Refinement
     seed: Seed | None
-    behind: Behind  # of the instant in hand
 
     def watch(self, shot: Shot, subject: Mask, points: Array) -> tuple[Image, Array]:
         """The image to work on, and the cells in which the subject may be. `points` are where it last was."""
 
     def weigh(
-        self, shot: Shot, pixels: Pixels, cells: Cells, colour_odds: Array, clock: Clock
-    ) -> tuple[Array, Array]:
-        """Log-odds per pixel, and whether a cue other than colour vouches for it."""
+        self, shot: Shot, pixels: Pixels, cells: Cells, colours: Colours, clock: Clock
+    ) -> tuple[Backdrop, Change, Array]:
+        """The backdrop, the change against it, and log-odds by motion for where it is not trusted."""
+
+    def amend(self, cells: Cells, evidence: Evidence, clock: Clock) -> None:
+        """Have the last word on the sum of the cues."""
 
     def begin(self, shot: Shot, subject: Mask) -> None:
         """Take note of a subject that the search has found."""
@@ -68,10 +74,10 @@ class View:
         self.cues, self.colours = cues, Colours()
         self.trust = 1.0  # falls while the view disagrees with the others
         self.subject: Mask = np.zeros(raster.shape, np.uint8)  # the latest mask
-        self._raster = raster
+        self._raster, self._unrest = raster, Unrest(raster.grid(CELL))
         self._occupied = np.zeros(raster.grid(CELL), bool)
         self._shift = np.zeros((*self._occupied.shape, 2), np.int32)  # the latest flow, per cell
-        self._seen: tuple[Pixels, Array, Cells]  # of the instant in hand: with what is vouched for, and where
+        self._seen: tuple[Pixels, Change, Array, Cells]  # of the instant in hand: with what is vouched for, and where
 
     def look(self, shot: Shot, before: Sheet | None, points: Array, everywhere: bool, clock: Clock) -> Sheet:
         image, candidates = self.cues.watch(shot, self.subject, points)
@@ -80,19 +86,24 @@ class View:
             self._raster, CELL, None if everywhere else grow(candidates | self._occupied, self.cues.margin)
         )
         pixels = Pixels.read(image, cells.lines)
-        evidence, vouched = self.cues.weigh(shot, pixels, cells, self.colours.odds, clock)
-        self._seen = pixels, vouched, cells
+        backdrop, found, motion = self.cues.weigh(shot, pixels, cells, self.colours, clock)
+        self.colours.set_against(pixels.words, cells, found.differs, self.subject, self._unrest)
+        blended = blend(cells, pixels.words, self.colours, backdrop, found, motion, self._unrest.odds(cells))
+        self.cues.amend(cells, blended, clock)
+        evidence, stirred, vouched = blended
+        self._seen = pixels, found, vouched, cells
         if shot.guide is not None:
             evidence += shot.guide
             vouched |= shot.guide > 0
         if not everywhere:  # most of what changed is shadow or margin, and needs no superpixels
             hopeful = (cells.count_above(evidence, HOPE) >= HOPEFUL_PIXELS) | self._occupied
+            hopeful |= cells.count_above(stirred.view(np.uint8), 0) >= 2 * HOPEFUL_PIXELS
             cells = Cells.of(self._raster, CELL, grow(hopeful, RIM) & (cells.index >= 0))
         tone = tones(image, cells)
         regions = superpixels(tone, cells, COMPACTNESS, ROUNDS, LIGHTNESS)
-        sheet = Sheet(shot, tone, regions, adjacent(regions), evidence, behind=self.cues.behind)
+        sheet = Sheet(shot, tone, regions, adjacent(regions), evidence, behind=Behind(backdrop.pixels.image, backdrop.trust))
         sheet.links = sheet.touching.scaled(SMOOTH * _likeness(sheet.touching, sheet, sheet))
-        sheet.odds = regions.mean_of(evidence)
+        sheet.odds, sheet.stirred = regions.mean_of(evidence), regions.mean_of(stirred.view(np.uint8))
         if before is not None:
             self._link(sheet, before, clock.elapsed_s)
         return sheet
@@ -105,13 +116,10 @@ class View:
     def learn(self, sheet: Sheet, patch: Patch, clock: Clock) -> Array:
         """Returns the counts of `Cues.learn`."""
         self._note(patch)
-        pixels, vouched, cells = self._seen
-        supported = sheet.regions.cells.on_grid(sheet.explained)[cells.index >= 0]
-        self.colours.count(pixels.words, cells, self.subject, vouched, supported, clock.step_s)
-        if patch.mask.size:
-            self.trust += (max(sheet.agreement(), LEAST_TRUST) - self.trust) * min(
-                clock.elapsed_s / TRUST_S, 1
-            )
+        pixels, found, vouched, cells = self._seen
+        supported = sheet.regions.cells.on_grid(sheet.explained | (sheet.marks > 0))[cells.index >= 0]
+        self.colours.count(pixels.words, cells, self.subject, vouched, found.differs, supported, clock.step_s)
+        self._unrest.observe(found, cells, self.subject, sheet.regions.cells.on_grid(sheet.refuted), clock.elapsed_s)
         return np.array(self.cues.learn(pixels, cells, patch, self.subject, clock))
 
     def recolour(self, shot: Shot, all_views: Array) -> None:
@@ -137,6 +145,10 @@ class View:
             points = (Keypoints.find(one.shot.image, one.regions) for one in (sheet, before))
             links = join_links([links, sift_links(*points)])
         carry_marks(sheet, before, links)
+        carried = np.append(before.standing * before.subject, 0)[links.second] * links.weight
+        sheet.standing = np.bincount(links.first, carried, len(regions)) / (
+            np.bincount(links.first, links.weight, len(regions)) + 0.01
+        ) * 0.5 ** (elapsed_s / STANDING_S)
         if len(before.regions):
             likeness = np.where(links.second < 0, np.float32(1), _likeness(links, sheet, before))
             weight = self.cues.time_weight * 0.5 ** (elapsed_s / LINK_HALF_LIFE_S)

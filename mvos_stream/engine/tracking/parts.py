@@ -1,0 +1,18 @@
+"""Which connected parts of a view's labels are subject: those that reach into the common volume."""
+
+import cv2
+import numpy as np
+
+from mvos_stream.core.arrays import Array
+from mvos_stream.engine.features.raster import grow
+from mvos_stream.engine.sheet import Sheet
+
+ANCHORED = 0.1  # the share of a part that must be; a chance overlap of two passers-by is less
+
+
+def anchored(sheet: Sheet, anchors: Array) -> Array:
+    cells = sheet.regions.cells
+    count, parts = cv2.connectedComponents(grow(cells.on_grid(sheet.subject), 1))
+    part = np.asarray(parts, np.int32)[cells.index >= 0]
+    held, size = (np.bincount(part, among, count) for among in (sheet.subject & anchors, sheet.subject))
+    return np.asarray(sheet.subject & (held > ANCHORED * size)[part])
