@@ -7,15 +7,20 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
+from numpy.typing import ArrayLike
+
 from mvos_stream.core.arrays import Array, Image
+from mvos_stream.core.box import read_box
 from mvos_stream.core.errors import InputError
 from mvos_stream.core.instant import Instant, Result
 from mvos_stream.core.options import Options
 from mvos_stream.core.rig import DEFAULT_FPS, Rig
 from mvos_stream.engine.evidence.strokes import stroke_odds
 from mvos_stream.engine.features.raster import Raster
+from mvos_stream.engine.finish import Finisher
 from mvos_stream.engine.segmenter import Engine
 from mvos_stream.engine.warm_up import warm_up
+from mvos_stream.media.ignore import ignored_from, load_ignored
 from mvos_stream.media.strokes import StrokeFolder
 
 Frames = Instant | Mapping[str, Image]  # bare images are numbered in turn, at the rig's frame rate
@@ -34,14 +39,26 @@ class Segmenter:
         lookahead: int = Options.lookahead,
         start: str = Options.start,
         strokes: str | os.PathLike[str] | Mapping[int, Mapping[str, Image]] | None = None,
+        volume: ArrayLike | None = None,
+        ignore: str | os.PathLike[str] | Mapping[str, Array] | None = None,
+        grow: int = Options.grow,
     ) -> None:
         """`strokes` is a folder, or per frame number each camera's image of blue and red strokes.
 
-        Raises InputError for bad options, plates or strokes, and for cameras that share no volume.
+        `volume` is two opposite corners of a box in the rig's world. `ignore` is a folder, or per camera an
+        image that is white where nothing is ever subject. `grow` widens the masks by so many pixels.
+
+        Raises InputError for bad options or images, and for cameras that share no volume.
         """
-        self.rig, self.options = rig, Options(method, window, lookahead, start)
+        box = None if volume is None else read_box(volume)
+        self.rig, self.options = rig, Options(method, window, lookahead, start, volume=box, grow=grow)
         self.strokes = StrokeFolder(Path(strokes), rig) if isinstance(strokes, str | os.PathLike) else strokes
-        self._engine = Engine(rig, backgrounds or {}, self.options)
+        if isinstance(ignore, str | os.PathLike):
+            ignored = load_ignored(ignore, rig)
+        else:
+            ignored = {} if ignore is None else ignored_from(ignore, rig)
+        self._engine = Engine(rig, backgrounds or {}, self.options, ignored)
+        self._finisher = Finisher(self.options, ignored, len(rig.cameras))
 
     @property
     def gains_by_learning(self) -> bool:
@@ -55,17 +72,18 @@ class Segmenter:
     def warm_up(self) -> None:
         """Compile or load every kernel now, rather than on first use. It changes no result."""
         warm_up(self.options.method)
+        self._finisher.warm_up()
 
     def push(self, instant: Frames) -> list[Result]:
         """Take one instant, and return the result that has become final, `lookahead` instants back, if any.
 
         An instant that raises InputError changes nothing.
         """
-        return self._engine.push(*self._prepare(instant))
+        return list(map(self._finisher.finish, self._engine.push(*self._prepare(instant))))
 
     def flush(self) -> list[Result]:
         """The results that the lookahead still holds back. The next instant starts a new take."""
-        return self._engine.flush()
+        return list(map(self._finisher.finish, self._engine.flush()))
 
     def run(self, instants: Iterable[Frames]) -> Iterator[Result]:
         """The results of one take, from its start, whatever was pushed before."""
@@ -76,6 +94,7 @@ class Segmenter:
 
     def close(self) -> None:
         self._engine.close()
+        self._finisher.close()
 
     def __enter__(self) -> Self:
         return self
@@ -102,12 +121,14 @@ def segmenter_from_files(
     rig: Rig,
     plates: Mapping[str, Image] | None,
     strokes: Path | None,
+    ignore: Path | None = None,
     **options: Any,
 ) -> Segmenter:
     """As `Segmenter`, for the cameras `rig` out of a file, which the errors about them name."""
     painted = None if strokes is None else StrokeFolder(strokes, rig, whole_rig=whole_rig)
+    ignored = None if ignore is None else load_ignored(ignore, rig, whole_rig)
     Options(**options)  # checked apart, so that whatever the segmenter refuses is the rig's fault
     try:
-        return Segmenter(rig, plates, strokes=painted, **options)
+        return Segmenter(rig, plates, strokes=painted, ignore=ignored, **options)
     except InputError as error:
         raise InputError(f"{rig_path}: {error}") from None

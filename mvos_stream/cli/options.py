@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import click
 
-from mvos_stream.core.options import MAX_WINDOW, METHODS, STARTS, Options
+from mvos_stream.core.options import MAX_GROW_PX, MAX_WINDOW, METHODS, STARTS, Options
 
 Command = TypeVar("Command", bound=Callable[..., object])
 
@@ -42,6 +42,25 @@ _ENGINE_OPTIONS = (
         type=click.Path(path_type=Path),
         metavar="DIR",
         help="DIR/<camera>/<frame>.png: blue marks subject, red marks background.",
+    ),
+    click.option(
+        "--volume",
+        metavar="X0,Y0,Z0,X1,Y1,Z1",
+        help="Opposite corners of a box that holds the subject, in the rig's units; it replaces the "
+        "cameras' common volume.",
+    ),
+    click.option(
+        "--ignore",
+        type=click.Path(path_type=Path),
+        metavar="DIR",
+        help="DIR/<camera>.png: white marks pixels that are never subject, and where that camera has no say.",
+    ),
+    click.option(
+        "--grow",
+        type=click.IntRange(0, MAX_GROW_PX),
+        default=Options.grow,
+        metavar="PX",
+        help="Widen the masks by so many pixels, for carving.",
     ),
 )
 

@@ -1,12 +1,15 @@
 """The engine's options, the same for every command and for `Segmenter`."""
 
 from dataclasses import dataclass
+from numbers import Real
 
+from mvos_stream.core.box import read_box
 from mvos_stream.core.errors import InputError
 
 METHODS = ("default", "paper")
 STARTS = ("any", "empty")
 MAX_WINDOW = 10
+MAX_GROW_PX = 1000
 
 
 @dataclass(frozen=True)
@@ -16,6 +19,7 @@ class Options:
     lookahead: int = 0  # how many of them follow the one that is emitted
     start: str = "any"  # "empty": the first frames show the empty stage, and serve as the plate
     volume: tuple[float, ...] | None = None  # a box in the world: lowest x, y, z, then highest x, y, z
+    grow: int = 0  # masks are dilated by a disc of this radius, in frame pixels
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:
@@ -28,3 +32,8 @@ class Options:
             raise InputError(
                 f"lookahead must be from 0 to {self.window - 1}, below the window, not {self.lookahead!r}"
             )
+        if not isinstance(self.grow, Real) or self.grow not in range(MAX_GROW_PX + 1):
+            raise InputError(f"grow must be whole pixels from 0 to {MAX_GROW_PX}, not {self.grow!r}")
+        object.__setattr__(self, "grow", int(self.grow))
+        if self.volume is not None:
+            object.__setattr__(self, "volume", read_box(self.volume))

@@ -8,6 +8,7 @@ from pathlib import Path
 from unicodedata import normalize
 
 from mvos_stream.core.errors import InputError
+from mvos_stream.core.rig import Rig
 
 DIGITS = re.compile(r"([0-9]+)")
 
@@ -32,6 +33,14 @@ def folders_in(folder: Path) -> list[Path]:
 def name_key(name: str) -> str:
     """Equal for names that Windows or macOS take for the same: letter case and encoding of accents aside."""
     return normalize("NFC", name).casefold()
+
+
+def camera_named(name: str, rig: Rig, path: Path) -> str:
+    """The rig's spelling of the camera that the file or folder `path` is named after."""
+    for known in rig.names:
+        if name_key(known) == name_key(name):
+            return known
+    raise InputError(f"{path}: the rig has no such camera; it has {', '.join(rig.names)}")
 
 
 def file_of_camera(name: str, files: list[Path]) -> Path | None:

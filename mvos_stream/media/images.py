@@ -34,6 +34,11 @@ def read_view(path: Path, camera: Camera) -> Image:
     return image
 
 
+def painted(alpha: Array) -> Array:
+    """Where a layer shows. It is judged against the strongest alpha, as a layer may be translucent."""
+    return np.asarray(alpha > np.max(alpha) / 2)
+
+
 def encode_image(image: Array, suffix: str) -> bytes:
     encoded, content = cv2.imencode(suffix, image)
     if not encoded:

@@ -5,13 +5,12 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import cv2
-import numpy as np
 
 from mvos_stream.core.arrays import Image
 from mvos_stream.core.errors import InputError
 from mvos_stream.core.rig import Rig
-from mvos_stream.media.files import DIGITS, files_in, folders_in, name_key
-from mvos_stream.media.images import IMAGE_SUFFIXES, read_image
+from mvos_stream.media.files import DIGITS, camera_named, files_in, folders_in
+from mvos_stream.media.images import IMAGE_SUFFIXES, painted, read_image
 
 
 class StrokeFolder(Mapping[int, Mapping[str, Image]]):
@@ -20,11 +19,8 @@ class StrokeFolder(Mapping[int, Mapping[str, Image]]):
     def __init__(self, folder: str | os.PathLike[str], rig: Rig, *, whole_rig: Rig | None = None) -> None:
         """If `rig` is a selection from `whole_rig`, the other cameras' strokes are passed over."""
         self._paths: dict[int, dict[str, Path]] = {}
-        known = {name_key(name): name for name in (whole_rig or rig).names}
         for subfolder in folders_in(Path(folder)):
-            name = known.get(name_key(subfolder.name))
-            if name is None:
-                raise InputError(f"{subfolder}: the rig has no such camera; it has {', '.join(rig.names)}")
+            name = camera_named(subfolder.name, whole_rig or rig, subfolder)
             for path in files_in(subfolder, IMAGE_SUFFIXES) if name in rig.names else []:
                 if not DIGITS.fullmatch(path.stem):
                     raise InputError(f"{path}: a stroke image is named by its frame number, like 000000.png")
@@ -52,6 +48,5 @@ def _read_strokes(path: Path) -> Image:
     image: Image = read_image(path)
     stored = read_image(path, cv2.IMREAD_UNCHANGED)
     if stored.shape == (*image.shape[:2], 4):
-        alpha = stored[..., 3]
-        image[alpha <= np.max(alpha) / 2] = 0  # against the strongest, as a layer may be translucent
+        image[~painted(stored[..., 3])] = 0
     return image

@@ -26,7 +26,7 @@ _TICK_MS = 20
 def open_segmenter(
     rig: Path, background: Path | None, cameras: Sequence[str] | None, strokes: Path | None, **options: Any
 ) -> Segmenter:
-    """A segmenter from a node's files. `options` are the fields of `Options`."""
+    """A segmenter from a node's files. `options` are `ignore` and the fields of `Options`."""
     whole = Rig.load(rig)
     chosen = whole if cameras is None else whole.select(cameras)
     plates = None if background is None else load_plates(background, chosen)

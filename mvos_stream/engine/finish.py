@@ -1,0 +1,51 @@
+"""What the user asks to have done to the engine's masks, at full size and within the subject's box."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from mvos_stream.core.arrays import Image, Mask
+from mvos_stream.core.instant import Result
+from mvos_stream.core.options import Options
+from mvos_stream.engine.dilate import dilate
+from mvos_stream.engine.workers import Workers
+
+
+class Finisher:
+    def __init__(self, options: Options, ignored: Mapping[str, Mask], views: int) -> None:
+        self._grow_px, self._ignored = options.grow, ignored
+        self._workers = Workers(views)
+
+    def finish(self, result: Result) -> Result:
+        if not (self._grow_px or self._ignored):
+            return result
+        masks = self._workers.map(
+            lambda name: self._finish(result.masks[name], result.frames[name], self._ignored.get(name)),
+            result.masks,
+        )
+        return replace(result, masks=dict(zip(result.masks, masks, strict=True)))
+
+    def warm_up(self) -> None:
+        mask = np.full((8, 8), 255, np.uint8)
+        self._finish(mask, np.zeros((8, 8, 3), np.uint8), None)
+
+    def close(self) -> None:
+        self._workers.close()
+
+    def _finish(self, mask: Mask, frame: Image, ignored: Mask | None) -> Mask:
+        left, top, width, height = cv2.boundingRect(mask)
+        if not width:
+            return mask
+        margin = self._grow_px
+        box = np.s_[
+            max(top - margin, 0) : top + height + margin, max(left - margin, 0) : left + width + margin
+        ]
+        kept = np.uint8(255) if ignored is None else ~ignored[box]
+        part = mask[box] & kept  # first too, so that nothing grows out of an ignored area
+        if self._grow_px:
+            part = dilate(part, self._grow_px)
+        out = np.zeros(mask.shape, np.uint8)
+        out[box] = part & kept
+        return out

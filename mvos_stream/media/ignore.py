@@ -1,0 +1,73 @@
+"""Ignore masks: per camera, the pixels that are never subject."""
+
+import logging
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from mvos_stream.core.arrays import Array, Mask
+from mvos_stream.core.camera import Camera
+from mvos_stream.core.errors import InputError
+from mvos_stream.core.rig import Rig
+from mvos_stream.media.files import camera_named, file_of_camera, files_in
+from mvos_stream.media.images import IMAGE_SUFFIXES, painted, read_image
+
+_NEARLY_BLACK = 16  # grey levels; compression leaves this much on black
+
+log = logging.getLogger(__name__)
+
+
+def load_ignored(folder: str | os.PathLike[str], rig: Rig, whole_rig: Rig | None = None) -> dict[str, Mask]:
+    """Read <folder>/<camera>.png. If `rig` is a selection from `whole_rig`, the others are passed over."""
+    files = files_in(Path(folder), IMAGE_SUFFIXES)
+    if not files:
+        raise InputError(f"{folder}: it holds no ignore mask: expected images named like {rig.names[0]}.png")
+    for path in files:
+        camera_named(path.stem, whole_rig or rig, path)
+    return {
+        camera.name: _read(file, camera)
+        for camera in rig.cameras
+        if (file := file_of_camera(camera.name, files))
+    }
+
+
+def ignored_from(images: Mapping[str, Array], rig: Rig) -> dict[str, Mask]:
+    """As `load_ignored`, for arrays. They are copied."""
+    if not isinstance(images, Mapping):
+        raise InputError(f"ignore must be a folder or {{camera: image}}, not {type(images).__name__}")
+    return {name: _marked(image, rig[name], "the ignore mask") for name, image in images.items()}
+
+
+def _read(path: Path, camera: Camera) -> Mask:
+    image = read_image(path, cv2.IMREAD_UNCHANGED)
+    if image.shape[2:] != (4,):  # only reading with alpha skips the EXIF orientation
+        image = read_image(path, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
+    mask = _marked(image, camera, str(path))
+    if not mask.any():
+        log.warning("%s: nothing in it is white, so nothing is ignored", path)
+    elif (share := np.count_nonzero(mask) / mask.size) > 0.5:
+        log.warning("%s: %.0f%% of the view is ignored; white marks what to leave out", path, 100 * share)
+    return mask
+
+
+def _marked(image: Array, camera: Camera, source: str) -> Mask:
+    """255 on what is bright in any channel, and not transparent."""
+    is_numeric = isinstance(image, np.ndarray) and image.dtype.kind in "buif"
+    if not is_numeric or image.ndim < 2 or image.shape[2:] not in ((), (1,), (3,), (4,)):
+        raise InputError(
+            f"camera {camera.name}: {source} must be an array of height x width, with 1, 3 or 4 channels"
+        )
+    camera.check_size((image.shape[1], image.shape[0]), source)
+    if not np.isfinite(image).all():
+        raise InputError(f"camera {camera.name}: {source} holds NaN or infinity")
+    channels = np.atleast_3d(image)
+    visible = painted(channels[..., 3]) if channels.shape[2] == 4 else np.True_
+    level = channels[..., :3].max(axis=2) * visible
+    peak = float(level.max())
+    marked = level > (0.5 if peak <= 1 else max(peak / 2, _NEARLY_BLACK))
+    if not marked.any() and not visible.all():  # a mask that is stored as alpha alone
+        marked = visible
+    return np.ascontiguousarray(marked, np.uint8) * np.uint8(255)
