@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from mvos_stream.core.camera import Camera, Pose
     from mvos_stream.core.errors import InputError
+    from mvos_stream.core.faults import Fault
     from mvos_stream.core.instant import Instant, Result
     from mvos_stream.core.rig import Rig
     from mvos_stream.media.take import Take
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Camera",
+    "Fault",
     "FramePublisher",
     "InputError",
     "Instant",
@@ -29,6 +31,7 @@ __all__ = [
 # Loaded on first use, so that a publisher or subscriber never pays for numba.
 _HOMES = {
     "Camera": "core.camera",
+    "Fault": "core.faults",
     "FramePublisher": "wire.publisher",
     "InputError": "core.errors",
     "Instant": "core.instant",

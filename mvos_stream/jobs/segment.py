@@ -14,6 +14,7 @@ from tqdm import tqdm
 from mvos_stream.core.errors import InputError
 from mvos_stream.core.instant import Instant, Result
 from mvos_stream.jobs.summary import ContactSheet, Summary
+from mvos_stream.jobs.suspects import Suspects
 from mvos_stream.media.masks import MaskFolder
 from mvos_stream.media.take import IMAGES, PLATES, TRUTH, VIDEOS, Take
 from mvos_stream.segmenter import Segmenter, segmenter_from_files
@@ -24,10 +25,10 @@ WRITES_IN_FLIGHT = 3  # instants; past that the engine waits for the disk
 def segment_take(
     take: Take, out: Path, *, replace: bool = False, causal: bool = False, **engine: Any
 ) -> Summary:
-    """Write a take's masks and contact sheet to `out`. `engine` is as for `segmenter_for`."""
+    """Write a take's masks, contact sheet and suspect frames to `out`. `engine` is as for `segmenter_for`."""
     _check_apart(take, out)
     folder = MaskFolder(out, take.rig.names, replace)
-    with segmenter_for(take, **engine) as segmenter, folder:
+    with segmenter_for(take, **engine) as segmenter, folder, closing(Suspects()) as suspects:
         if not causal:
             learn_ahead(segmenter, take)
         summary, sheet = Summary(out, take.rig.names), ContactSheet(len(take))
@@ -37,15 +38,18 @@ def segment_take(
                 write(result)
                 summary.add(result)
                 sheet.add(result)
+                suspects.add(result)
         summary.seconds = time.perf_counter() - started
         summary.sheet = folder.write_sheet(sheet.picture())
+        summary.suspect_list = folder.write_suspects(suspects.finish())
+        summary.suspect_frames, summary.suspects = suspects.frames, suspects.lines()
     return summary
 
 
 def segmenter_for(
     take: Take, *, plate: bool = True, strokes: Path | None = None, **options: Any
 ) -> Segmenter:
-    """A segmenter with the take's rig and plates. `options` are the fields of `Options`."""
+    """A segmenter with the take's rig and plates. `options` are `ignore` and the fields of `Options`."""
     plates = take.backgrounds if plate else None
     segmenter = segmenter_from_files(take.rig_path, take.whole_rig, take.rig, plates, strokes, **options)
     if segmenter.strokes and (last := max(segmenter.strokes)) >= len(take):

@@ -24,6 +24,9 @@ class Summary:
     empty: Counter[str] = field(default_factory=Counter)  # masks with no subject, by camera
     least_sure: tuple[float, int, str] | None = None  # confidence, frame, camera
     sheet: Path | None = None
+    suspect_frames: int = 0
+    suspects: list[str] = field(default_factory=list)  # the few ranges that are printed
+    suspect_list: Path | None = None
 
     def add(self, result: Result) -> None:
         self.frames += 1
@@ -33,6 +36,7 @@ class Summary:
 
     def __str__(self) -> str:
         by_camera = ", ".join(f"{name}: {count}" for name, count in sorted(self.empty.items()))
+        suspect = f"{self.suspect_frames}, listed in {self.suspect_list}" if self.suspect_frames else "none"
         lines = {
             "frames": f"{self.frames} in {self.seconds:.1f} s ({self.frames / self.seconds:.1f} a second)",
             "cameras": f"{len(self.cameras)} ({', '.join(self.cameras)})",
@@ -40,8 +44,10 @@ class Summary:
             "lowest confidence": self.least_sure and "{:.2f} (frame {}, {})".format(*self.least_sure),
             "masks": self.out,
             "contact sheet": self.sheet,
+            "suspect frames": suspect,
         }
-        return "\n".join(f"{label + ':':<19}{value}" for label, value in lines.items() if value)
+        table = [f"{label + ':':<19}{value}" for label, value in lines.items() if value]
+        return "\n".join(table + [f"  {line}" for line in self.suspects])
 
 
 class ContactSheet:

@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
@@ -17,7 +18,10 @@ from mvos_stream.media.files import DIGITS, files_in, folders_in, name_key, writ
 from mvos_stream.media.images import IMAGE_SUFFIXES
 from mvos_stream.media.signed_png import encode_signed, is_signed
 
-SHEET = "contact-sheet.png"
+SHEET, SUSPECTS = "contact-sheet.png", "suspect-frames.csv"
+_SUSPECTS_HEADER = (
+    "camera,first_frame,last_frame,reason,lowest_confidence"  # also how the list is known as ours
+)
 _LOCK, _STAGING = ".mvos-lock", ".mvos-incoming"
 _MASK_NAME = re.compile(r"[0-9]{6,}\.png")
 
@@ -72,6 +76,14 @@ class MaskFolder:
         _write(self._target / SHEET, picture)
         return self.path / SHEET
 
+    def write_suspects(self, lines: Iterable[str]) -> Path:
+        """As `write_sheet`, for the rows of the list of suspect frames."""
+        self._target.mkdir(exist_ok=True)
+        with written_whole(self._target / SUSPECTS) as partial, partial.open("w", encoding="utf-8") as file:
+            file.write(f"{_SUSPECTS_HEADER}\n")
+            file.writelines(lines)
+        return self.path / SUSPECTS
+
     def commit(self) -> None:
         """Let this run's files take the place of the earlier results now. No write may be under way."""
         if self._target == self.path:
@@ -81,7 +93,7 @@ class MaskFolder:
             if path.parent != self.path:
                 with suppress(OSError):  # it goes with its last file, unless the user keeps others there
                     path.parent.rmdir()
-        for path in self._staging.rglob("*.png"):
+        for path in chain(self._staging.rglob("*.png"), self._staging.glob(SUSPECTS)):
             final = self.path / path.relative_to(self._staging)
             final.parent.mkdir(exist_ok=True)
             path.replace(final)
@@ -93,7 +105,7 @@ class MaskFolder:
         if not self.path.is_dir():
             raise InputError(f"{self.path}: it is a file, and the masks need a folder")
         for path in self._files_in_the_way():
-            if not is_signed(path):
+            if not _is_ours(path):
                 raise InputError(
                     f"{self.path}: it already holds {path.relative_to(self.path)}, which mvos did not write "
                     "and will not replace: choose another --out"
@@ -109,7 +121,7 @@ class MaskFolder:
         for folder in folders_in(self.path):
             if name_key(folder.name) in cameras:
                 yield from (path for path in files_in(folder, IMAGE_SUFFIXES) if DIGITS.fullmatch(path.stem))
-        yield from (path for name in (SHEET, *self._names) if (path := self.path / name).is_file())
+        yield from (path for name in (SHEET, SUSPECTS, *self._names) if (path := self.path / name).is_file())
 
     def _earlier_results(self) -> Iterator[Path]:
         cameras = {name_key(name) for name in self._names}
@@ -117,7 +129,7 @@ class MaskFolder:
             if name_key(folder.name) in cameras or not folder.is_symlink():  # a link may lead to another run
                 masks = (path for path in folder.glob("*.png") if _MASK_NAME.fullmatch(path.name))
                 yield from filter(is_signed, masks)
-        yield from filter(is_signed, [self.path / SHEET])
+        yield from filter(_is_ours, [self.path / SHEET, self.path / SUSPECTS])
 
     def _clear_leftovers(self) -> None:
         """What a failed or killed run had under way."""
@@ -125,6 +137,16 @@ class MaskFolder:
         for name in self._names:
             for path in (self.path / name).glob(".*.png.*.part"):
                 path.unlink()
+        for name in (SHEET, SUSPECTS):
+            for path in self.path.glob(f".{name}.*.part"):
+                path.unlink()
+
+
+def _is_ours(path: Path) -> bool:
+    if path.name != SUSPECTS or not path.is_file():
+        return is_signed(path)
+    with path.open(encoding="utf-8", errors="replace") as file:
+        return file.read(len(_SUSPECTS_HEADER) + 1) == f"{_SUSPECTS_HEADER}\n"
 
 
 @contextmanager

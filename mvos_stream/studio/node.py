@@ -6,6 +6,7 @@ from typing import Any
 
 from mvos_stream.core.rig import Rig
 from mvos_stream.studio.desk import Send
+from mvos_stream.studio.health import Health
 from mvos_stream.studio.intake import Intake
 from mvos_stream.studio.outlet import Outlet
 from mvos_stream.studio.work import Job, Outcome, Run
@@ -22,6 +23,7 @@ class Node:
     ) -> None:
         self.intake = Intake(rig, to_publisher, self.status, deadline_s)
         self.outlet = Outlet(rig, to_subscriber, self.status)
+        self._health = Health()
         self._segmented = 0
         self._engine_is_busy = False
         self._announced_at = -math.inf
@@ -37,12 +39,16 @@ class Node:
             "refused": intake.refused + self.outlet.refused,
             "publishers": len(intake.peers),
             "subscribers": len(self.outlet.peers),
-            "cameras": {name: {"frames": intake.frames[name]} for name in intake.rig.names},
+            "cameras": {
+                name: {"frames": intake.frames[name], "faults": list(self._health.faults.get(name, ()))}
+                for name in intake.rig.names
+            },
         }
 
     def tick(self, now: float) -> None:
         """Do what the passing of time calls for."""
         self.intake.match(now)
+        self._health.tick(now)
         if self.outlet.is_settled:
             self.intake.release_finished()
         if now - self._announced_at >= STATUS_PERIOD_S:
@@ -68,6 +74,8 @@ class Node:
             self.intake.refuse(holder.route if holder else None, error, now)
         job.run.segmented += len(outcome.results)
         self._segmented += len(outcome.results)
+        for result in outcome.results:
+            self._health.add(result, now)
         self.outlet.publish(outcome.results, job.run.lossless)
         if job.moment is None:
             self._close(job.run)

@@ -3,9 +3,10 @@
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
 
+from mvos_stream.core.faults import Fault
 from mvos_stream.core.instant import Result
 from mvos_stream.core.rig import Rig
-from mvos_stream.wire.messages import Message, Packet, Part, pack
+from mvos_stream.wire.messages import Fields, Message, Packet, Part, pack
 from mvos_stream.wire.pixels import Pixels
 from mvos_stream.wire.runs import decode_runs, encode_runs
 
@@ -39,6 +40,7 @@ def pack_masks(result: Result, cameras: Collection[str], with_frames: bool, **fi
             "confidence": min(max(float(result.confidence[name]), 0.0), 1.0),  # rounding may pass 1
             "capture_ns": int(result.capture_ns[name]),
             "frame": frames[name].fields if with_frames else None,
+            "faults": result.faults.get(name),
         }
         for name in names
     ]
@@ -59,8 +61,16 @@ def read_masks(message: Message, rig: Rig) -> Result:
         result.masks[camera.name] = decode_runs(runs, camera.size)
         result.confidence[camera.name] = entry.fraction("confidence")
         result.capture_ns[camera.name] = entry.time_ns("capture_ns")
+        if faults := _known_faults(entry):
+            result.faults[camera.name] = faults
         if "frame" in entry:
             pixels = Pixels.read(entry.child("frame"), next(frame_parts))
             camera.check_size(pixels.size, "the frame")
             result.frames[camera.name] = pixels.decode()
     return result
+
+
+def _known_faults(entry: Fields) -> tuple[Fault, ...]:
+    """A later node may name faults that this version has not heard of."""
+    names = entry.items("faults", str) if "faults" in entry else []
+    return tuple(Fault(name) for name in names if name in list(Fault))

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from streaming_kit import NAMES, SCENE
 
-from mvos_stream import InputError, Pose, Result
+from mvos_stream import Fault, InputError, Pose, Result
 from mvos_stream.wire.addresses import is_local
 from mvos_stream.wire.frames import View, pack_frame, read_frame
 from mvos_stream.wire.messages import MAX_HEADER_BYTES, MAX_PARTS, Malformed, Message, pack
@@ -84,6 +84,13 @@ def test_a_result_round_trips_for_the_chosen_cameras():
     for name in NAMES[1:]:
         assert np.array_equal(got.masks[name], sent.masks[name])
         assert np.array_equal(got.frames[name], sent.frames[name])
+
+
+def test_faults_round_trip_and_an_unknown_one_is_passed_over():
+    sent = _result()
+    sent.faults.update({NAMES[0]: (Fault.STALE_PLATE, "on-fire", Fault.LOST), NAMES[1]: ("on-fire",)})
+    got = read_masks(Message(pack_masks(sent, NAMES, False)), SCENE.rig)
+    assert got.faults == {NAMES[0]: (Fault.STALE_PLATE, Fault.LOST)} and got.faults[NAMES[0]][1] is Fault.LOST
 
 
 def _places(value):
