@@ -36,7 +36,8 @@ def compare(take: Take, **engine: Any) -> dict[str, object]:
 
 def flags(engine: dict[str, Any]) -> list[str]:
     """The engine's options as a command line."""
-    return [f"--{key}={value}" for key, value in engine.items() if value is not None]
+    given = {key: value for key, value in engine.items() if value is not None and value is not False}
+    return [f"--{key}" if value is True else f"--{key}={value}" for key, value in given.items()]
 
 
 def _run(*command: object) -> tuple[float, float]:

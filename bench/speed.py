@@ -68,7 +68,8 @@ def main(
     """Time the takes in FOLDER; with no FOLDER, scenes of the synthetic studio."""
     if growth and (folder or names or views):
         raise click.UsageError("--growth makes its own takes, so it goes with no FOLDER, --takes or --views")
-    engine["strokes"] = engine["strokes"] and engine["strokes"].resolve()  # commands run in another folder
+    for option in ("strokes", "ignore"):  # commands run in another folder
+        engine[option] = engine[option] and engine[option].resolve()
     rows: dict[str, list[dict[str, object]]] = {each: [] for each in TITLES if each in through}
     for take in growing_takes(frames) if growth else each_take(folder, names, views):
         for each, table in rows.items():

@@ -42,16 +42,21 @@ class Segmenter:
         volume: ArrayLike | None = None,
         ignore: str | os.PathLike[str] | Mapping[str, Array] | None = None,
         grow: int = Options.grow,
+        soft: bool = Options.soft,
     ) -> None:
         """`strokes` is a folder, or per frame number each camera's image of blue and red strokes.
 
         `volume` is two opposite corners of a box in the rig's world. `ignore` is a folder, or per camera an
-        image that is white where nothing is ever subject. `grow` widens the masks by so many pixels.
+        image that is white where nothing is ever subject. `grow` widens the masks by so many pixels, and
+        `soft` makes them alpha mattes.
 
         Raises InputError for bad options or images, and for cameras that share no volume.
         """
         box = None if volume is None else read_box(volume)
-        self.rig, self.options = rig, Options(method, window, lookahead, start, volume=box, grow=grow)
+        self.rig, self.options = (
+            rig,
+            Options(method, window, lookahead, start, volume=box, grow=grow, soft=soft),
+        )
         self.strokes = StrokeFolder(Path(strokes), rig) if isinstance(strokes, str | os.PathLike) else strokes
         if isinstance(ignore, str | os.PathLike):
             ignored = load_ignored(ignore, rig)

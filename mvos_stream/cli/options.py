@@ -62,6 +62,7 @@ _ENGINE_OPTIONS = (
         metavar="PX",
         help="Widen the masks by so many pixels, for carving.",
     ),
+    click.option("--soft", is_flag=True, help="Give alpha mattes: 0 to 255 along the outline."),
 )
 
 

@@ -20,6 +20,7 @@ class Options:
     start: str = "any"  # "empty": the first frames show the empty stage, and serve as the plate
     volume: tuple[float, ...] | None = None  # a box in the world: lowest x, y, z, then highest x, y, z
     grow: int = 0  # masks are dilated by a disc of this radius, in frame pixels
+    soft: bool = False  # masks are alpha mattes
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:
@@ -35,5 +36,7 @@ class Options:
         if not isinstance(self.grow, Real) or self.grow not in range(MAX_GROW_PX + 1):
             raise InputError(f"grow must be whole pixels from 0 to {MAX_GROW_PX}, not {self.grow!r}")
         object.__setattr__(self, "grow", int(self.grow))
+        if self.soft not in (False, True):
+            raise InputError(f"soft must be True or False, not {self.soft!r}")
         if self.volume is not None:
             object.__setattr__(self, "volume", read_box(self.volume))

@@ -10,16 +10,17 @@ from mvos_stream.core.arrays import Image, Mask
 from mvos_stream.core.instant import Result
 from mvos_stream.core.options import Options
 from mvos_stream.engine.dilate import dilate
+from mvos_stream.engine.matte import MARGIN_PX, feather, matte
 from mvos_stream.engine.workers import Workers
 
 
 class Finisher:
     def __init__(self, options: Options, ignored: Mapping[str, Mask], views: int) -> None:
-        self._grow_px, self._ignored = options.grow, ignored
+        self._grow_px, self._soft, self._ignored = options.grow, options.soft, ignored
         self._workers = Workers(views)
 
     def finish(self, result: Result) -> Result:
-        if not (self._grow_px or self._ignored):
+        if not (self._grow_px or self._soft or self._ignored):
             return result
         masks = self._workers.map(
             lambda name: self._finish(result.masks[name], result.frames[name], self._ignored.get(name)),
@@ -38,13 +39,17 @@ class Finisher:
         left, top, width, height = cv2.boundingRect(mask)
         if not width:
             return mask
-        margin = self._grow_px
+        margin = self._grow_px + MARGIN_PX * self._soft
         box = np.s_[
             max(top - margin, 0) : top + height + margin, max(left - margin, 0) : left + width + margin
         ]
         kept = np.uint8(255) if ignored is None else ~ignored[box]
         part = mask[box] & kept  # first too, so that nothing grows out of an ignored area
-        if self._grow_px:
+        if self._soft and self._grow_px:  # a grown outline lies on background, so it has only its shape
+            part = np.maximum(matte(part, frame[box]), feather(dilate(part, self._grow_px)))
+        elif self._soft:
+            part = matte(part, frame[box])
+        elif self._grow_px:
             part = dilate(part, self._grow_px)
         out = np.zeros(mask.shape, np.uint8)
         out[box] = part & kept

@@ -20,6 +20,7 @@ class _Held:
 @dataclass(eq=False, kw_only=True)
 class Subscriber(Peer):
     frames: bool
+    soft: bool  # it can read mattes
     sent: int
     outbox: deque[_Held] = field(default_factory=deque)
     missed: int = 0  # since the last result that it was sent
@@ -70,6 +71,7 @@ class Outlet(Desk[Subscriber]):
             held.item,
             peer.cameras,
             peer.frames,
+            peer.soft,
             seq=peer.sent + 1,
             missed=peer.missed,
             lossless=held.must_arrive,
@@ -85,6 +87,7 @@ class Outlet(Desk[Subscriber]):
             cameras=self._cameras_of(hello) if "cameras" in hello else self.rig.names,
             lossless=hello.flag("lossless"),
             frames=hello.flag("frames"),
+            soft=hello.flag("soft"),
             window=hello.integer("window", 1, MAX_WINDOW),
             credited=hello.integer("seq"),
             sent=hello.integer("seq"),

@@ -8,7 +8,7 @@ from mvos_stream.core.instant import Result
 from mvos_stream.core.rig import Rig
 from mvos_stream.wire.messages import Fields, Message, Packet, Part, pack
 from mvos_stream.wire.pixels import Pixels
-from mvos_stream.wire.runs import decode_runs, encode_runs
+from mvos_stream.wire.runs import decode_runs, encode_as_it_is, encode_runs
 
 
 @dataclass(frozen=True)
@@ -29,10 +29,14 @@ def read_take_end(message: Message) -> TakeEnd:
     )
 
 
-def pack_masks(result: Result, cameras: Collection[str], with_frames: bool, **fields: int | bool) -> Packet:
-    """`fields` are those of the delivery, not of the result: seq, missed and lossless."""
+def pack_masks(
+    result: Result, cameras: Collection[str], with_frames: bool, soft: bool = False, **fields: int | bool
+) -> Packet:
+    """Without `soft`, mattes go as hard masks. `fields` are the delivery's: seq, missed and lossless."""
     names = [name for name in result.masks if name in cameras]
     frames = {name: Pixels.of(result.frames[name]) for name in names if with_frames}
+    encode = encode_as_it_is if soft else lambda mask: (encode_runs(mask), False)
+    encoded = [encode(result.masks[name]) for name in names]
     entries = [
         {
             "camera": name,
@@ -41,10 +45,11 @@ def pack_masks(result: Result, cameras: Collection[str], with_frames: bool, **fi
             "capture_ns": int(result.capture_ns[name]),
             "frame": frames[name].fields if with_frames else None,
             "faults": result.faults.get(name),
+            "soft": is_matte or None,
         }
-        for name in names
+        for name, (_, is_matte) in zip(names, encoded, strict=True)
     ]
-    parts: list[Part] = [encode_runs(result.masks[name]) for name in names]
+    parts: list[Part] = [runs for runs, _ in encoded]
     parts += [frame.data for frame in frames.values()]
     header = {"run": result.run, "index": int(result.index), "time_ns": int(result.time_ns), **fields}
     return pack("masks", parts, views=entries, **header)
@@ -58,7 +63,7 @@ def read_masks(message: Message, rig: Rig) -> Result:
     for entry, runs in zip(entries, parts, strict=False):
         camera = rig[entry.text("camera")]
         camera.check_size(entry.size("size"), "the mask")
-        result.masks[camera.name] = decode_runs(runs, camera.size)
+        result.masks[camera.name] = decode_runs(runs, camera.size, entry.flag("soft"))
         result.confidence[camera.name] = entry.fraction("confidence")
         result.capture_ns[camera.name] = entry.time_ns("capture_ns")
         if faults := _known_faults(entry):

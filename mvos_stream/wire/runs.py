@@ -1,32 +1,63 @@
-"""A mask as run lengths: row by row, background first, little-endian uint32."""
+"""A mask as run lengths: row by row, little-endian uint32.
+
+Those of a hard mask alternate, background first. Those of a matte are followed by a byte each, its level.
+"""
 
 import numpy as np
 
-from mvos_stream.core.arrays import Mask
+from mvos_stream.core.arrays import Array, Mask
 from mvos_stream.wire.messages import Malformed, Part
 
 _LENGTH = np.dtype("<u4")
+_HARD_LEVELS = np.array([0, 255], np.uint8)
 
 
 def encode_runs(mask: Mask) -> bytes:
-    """After one quick pass, only the rows that hold the subject are read."""
-    rows = np.flatnonzero(mask.max(axis=1))
-    if not rows.size:
-        return np.array([mask.size], _LENGTH).tobytes()
-    band = mask[rows[0] : rows[-1] + 1].ravel()
-    edges = np.flatnonzero(np.diff(band != 0, prepend=False, append=False)) + rows[0] * mask.shape[1]
-    return np.asarray(np.diff(edges, prepend=0, append=mask.size), _LENGTH).tobytes()
+    """A matte is made hard: above 127 is subject."""
+    return _hard(*_changes(mask), mask.size)
 
 
-def decode_runs(data: Part, size: tuple[int, int]) -> Mask:
+def encode_as_it_is(mask: Mask) -> tuple[bytes, bool]:
+    """Runs that lose nothing, and whether they are a matte's."""
+    places, levels = _changes(mask)
+    if ((levels == 0) | (levels == 255)).all():
+        return _hard(places, levels, mask.size), False
+    return _lengths(places, mask.size) + b"\0" + levels.tobytes(), True
+
+
+def decode_runs(data: Part, size: tuple[int, int], soft: bool = False) -> Mask:
     width, height = size
-    if not len(data) or len(data) % _LENGTH.itemsize:
-        raise Malformed("a mask must be one or more 4-byte run lengths")
-    lengths = np.frombuffer(data, _LENGTH).astype(np.int64)
+    run_bytes = _LENGTH.itemsize + soft
+    count, spare = divmod(len(data), run_bytes)
+    if not count or spare:
+        raise Malformed(f"a mask must be one or more runs of {run_bytes} bytes")
+    lengths = np.frombuffer(data, _LENGTH, count).astype(np.int64)
     if lengths.sum() != width * height:
         raise Malformed(f"a mask's runs cover {lengths.sum()} pixels, not {width}x{height}")
-    inner = lengths[1 : len(lengths) // 2 * 2]  # from the first run of subject to the last
-    band = np.repeat(np.resize(np.array([255, 0], np.uint8), len(inner)), inner)
+    levels = np.frombuffer(data[-count:], np.uint8) if soft else np.resize(_HARD_LEVELS, count)
+    # The background before and after the subject is most of the frame, and zeros come free.
+    first, stop = int(levels[0] == 0), count - int(levels[-1] == 0)
+    band, start = np.repeat(levels[first:stop], lengths[first:stop]), lengths[:first].sum()
     mask = np.zeros(width * height, np.uint8)
-    mask[lengths[0] : lengths[0] + len(band)] = band
+    mask[start : start + len(band)] = band
     return mask.reshape(height, width)
+
+
+def _changes(mask: Mask) -> tuple[Array, Array]:
+    """Where the level changes, with 0 before and after the mask, and to what.
+
+    After one quick pass, only the rows that hold the subject are read.
+    """
+    rows = np.flatnonzero(mask.max(axis=1))
+    top, bottom = (rows[0], rows[-1] + 1) if rows.size else (0, 0)
+    band = np.pad(mask[top:bottom].ravel(), 1)
+    places = np.flatnonzero(band[1:] != band[:-1])
+    return places + top * mask.shape[1], band[places + 1].astype(np.uint8)
+
+
+def _hard(places: Array, levels: Array, pixels: int) -> bytes:
+    return _lengths(places[np.diff(levels > 127, prepend=False)], pixels)
+
+
+def _lengths(places: Array, pixels: int) -> bytes:
+    return np.asarray(np.diff(places, prepend=0, append=pixels), _LENGTH).tobytes()

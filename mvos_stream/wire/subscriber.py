@@ -26,7 +26,7 @@ class MaskSubscriber:
 
     Live, a reader that falls `buffer` results behind skips to the newest. A lossless run waits for it
     instead, unless `lossless` is False. `timeout` is the longest wait for a result, in seconds; then
-    TimeoutError is raised.
+    TimeoutError is raised. A node with soft edges sends mattes, or with `soft=False` hard masks.
     """
 
     def __init__(
@@ -38,6 +38,7 @@ class MaskSubscriber:
         timeout: float | None = None,
         lossless: bool = True,
         buffer: int = 4,
+        soft: bool = True,
     ) -> None:
         if buffer not in range(1, MAX_WINDOW + 1):
             raise InputError(f"buffer must be from 1 to {MAX_WINDOW} results, not {buffer!r}")
@@ -48,8 +49,9 @@ class MaskSubscriber:
         self._received = self._credited = 0
         self._lossless_session: int | None = None  # set while a lossless run is under way
         names = None if cameras is None else [cameras] if isinstance(cameras, str) else list(cameras)
-        hello = {"role": "subscriber", "cameras": names, "frames": bool(frames), "lossless": bool(lossless)}
-        self._link = Link(address, lambda: hello | {"window": buffer, "seq": self._received}, self._handle)
+        hello = {"role": "subscriber", "cameras": names, "window": buffer}
+        hello |= {"frames": bool(frames), "lossless": bool(lossless), "soft": bool(soft)}
+        self._link = Link(address, lambda: hello | {"seq": self._received}, self._handle)
         try:  # join now, so that no result is lost before the first read
             self._link.wait_while_answered(lambda: self._link.session is not None)
         except BaseException:

@@ -74,7 +74,7 @@ def test_accuracy_prints_both_methods(pristine_take):
 
 
 def test_speed_times_every_interface(pristine_take):
-    python, command, stream = rows("bench.speed", pristine_take)
+    python, command, stream = rows("bench.speed", pristine_take, "--soft")
     assert float(python["worst ms"]) >= float(python["mean ms"]) and float(python["MOG2 mean ms"]) > 0
     assert float(command["seconds"]) > 0 and command["frames"] == "8"
     assert float(stream["lossless instants/s"]) > 0

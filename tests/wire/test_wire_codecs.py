@@ -14,7 +14,7 @@ from mvos_stream.wire.frames import View, pack_frame, read_frame
 from mvos_stream.wire.messages import MAX_HEADER_BYTES, MAX_PARTS, Malformed, Message, pack
 from mvos_stream.wire.pixels import Pixels, jpeg_size
 from mvos_stream.wire.results import pack_masks, read_masks
-from mvos_stream.wire.runs import decode_runs, encode_runs
+from mvos_stream.wire.runs import decode_runs, encode_as_it_is, encode_runs
 
 
 def test_runs_round_trip_and_equal_a_plain_count():
@@ -29,14 +29,27 @@ def test_runs_round_trip_and_equal_a_plain_count():
         assert np.array_equal(decode_runs(data, (width, height)), mask)
 
 
+def test_a_matte_round_trips_or_goes_hard():
+    rng = np.random.default_rng(0)
+    for _ in range(500):
+        height, width = map(int, rng.integers(1, 9, 2))
+        matte = rng.choice(np.uint8([0, 0, 0, 1, 127, 128, 255, 255]), (height, width))
+        data, soft = encode_as_it_is(matte)
+        assert np.array_equal(decode_runs(memoryview(data), (width, height), soft), matte)
+        hard = (matte > 127) * np.uint8(255)
+        assert encode_as_it_is(hard) == (encode_runs(matte), False)
+        assert np.array_equal(decode_runs(encode_runs(matte), (width, height)), hard)
+
+
 def test_runs_may_end_on_the_subject():
     assert decode_runs(np.array([1, 3], "<u4").tobytes(), (2, 2)).tolist() == [[0, 255], [255, 255]]
 
 
 @pytest.mark.parametrize("data", [b"", b"abc", np.array([3], "<u4").tobytes(), b"\xff" * 4 + b"\5\0\0\0"])
-def test_runs_that_do_not_cover_the_mask_are_refused(data):
+@pytest.mark.parametrize("soft", [False, True])
+def test_runs_that_do_not_cover_the_mask_are_refused(data, soft):
     with pytest.raises(Malformed):
-        decode_runs(data, (2, 2))
+        decode_runs(data, (2, 2), soft)
 
 
 def test_a_frame_keeps_its_pixels_pose_and_times_in_any_memory_order():
