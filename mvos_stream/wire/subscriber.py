@@ -53,7 +53,7 @@ class MaskSubscriber:
         hello |= {"frames": bool(frames), "lossless": bool(lossless), "soft": bool(soft)}
         self._link = Link(address, lambda: hello | {"seq": self._received}, self._handle)
         try:  # join now, so that no result is lost before the first read
-            self._link.wait_while_answered(lambda: self._link.session is not None)
+            self._link.wait_while_answered(lambda: self._link.session is not None and bool(self._link.status))
         except BaseException:
             self._link.close()
             raise
