@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mvos_stream.core.arrays import Array
+from mvos_stream.core.arrays import Array, Mask
 from mvos_stream.core.camera import Camera, Pose
 from mvos_stream.engine.features.raster import Raster
 from mvos_stream.engine.kernel import kernel
@@ -13,8 +13,10 @@ KNOTS = 96  # per side of the table; interpolation is then good to a tenth of a 
 class Lens:
     """The camera's projection, tabulated over stereographic directions: those pass 90 degrees."""
 
-    def __init__(self, camera: Camera) -> None:
+    def __init__(self, camera: Camera, ignored: Mask | None = None) -> None:
+        """`ignored` marks pixels of the frame that are never subject, and say nothing of what lies behind."""
         self.camera, self.raster = camera, Raster.of(camera.size)
+        self.ignored = None if ignored is None else self.raster.shrink(ignored) > 127  # per working pixel
         spread = np.stack(np.meshgrid(*(np.linspace(-1, side, 17) for side in camera.size)), -1).reshape(
             -1, 2
         )
@@ -31,6 +33,13 @@ class Lens:
         """int32 per world point: its working pixel as y * width + x, or -1 if the camera does not see it."""
         pixels = np.empty(len(points), np.int32)
         _project(points, pose.R, pose.t, self._table, self._frame, *self.raster.shape, pixels)
+        return pixels
+
+    def heed(self, points: Array, pose: Pose) -> Array:
+        """As `project`, with ignored pixels as unseen."""
+        pixels = self.project(points, pose)
+        if self.ignored is not None:
+            pixels[self.ignored.take(pixels)] = -1
         return pixels
 
     def rays(self, working_xy: Array, pose: Pose) -> Array:

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from mvos_stream.core.arrays import Array, Mask
+from mvos_stream.engine.features.raster import grow
 from mvos_stream.engine.graph.energy import Energy, Links
 from mvos_stream.engine.graph.solver import minimise
 from mvos_stream.engine.kernel import kernel
@@ -25,6 +26,7 @@ class Refinement:
     bias: float  # the weight of the cues that only superpixels carry
     local: float  # the weight of the tones on either side of the outline
     lightness: float = 1.0  # its weight in a step in tone
+    dispute: float = np.inf  # log-odds against its label from which a pixel is cut wherever it lies
     tolerance: float = 4.0  # how far a pixel's tone strays from its superpixel's
 
 
@@ -56,7 +58,11 @@ def refine(sheet: Sheet, subject: Array, how: Refinement) -> Patch:
     box = np.s_[top : min(int(boxes[-1, 1]) + room, height), left : min(int(boxes[:, 3].max()) + room, width)]
     mask = regions.paint(subject * np.uint8(255), box)
     nearby: Array = cv2.blur(mask, (2 * how.band_px + 1,) * 2)
-    node, ys, xs = _band(nearby, regions.labels, top, left)
+    disputed = np.zeros_like(mask)
+    if np.isfinite(how.dispute):
+        _dispute(top, left, mask, sheet.evidence, regions.labels, sheet.explained & (subject | ~sheet.subject), how.dispute, disputed)
+        disputed = grow(disputed, 1)
+    node, ys, xs = _band(nearby, disputed, regions.labels, top, left)
     odds = np.empty(len(ys), np.float32)
     _band_odds(
         ys, xs, top, left, nearby, sheet.evidence, regions.labels, sheet.bias, how.bias, how.coarse, odds
@@ -88,21 +94,34 @@ def cut_whole_image(sheet: Sheet, odds: Array, smooth: float, contrast: float) -
     """Cut every pixel of a sheet with no idle cell, by float32 log-odds per pixel."""
     labels, odds = sheet.regions.labels, odds.ravel()
     mask = np.ones(labels.shape, np.uint8)
-    node, ys, xs = _band(mask, labels, 0, 0)
+    node, ys, xs = _band(mask, mask, labels, 0, 0)
     links = _band_links(ys, xs, 0, 0, node, mask, sheet.tone, labels, smooth, contrast, 1.0, odds)
     mask = minimise(Energy(odds, Links(*links).as_edges())).reshape(labels.shape) * np.uint8(255)
     return Patch(np.s_[0 : labels.shape[0], 0 : labels.shape[1]], mask)
 
 
 @kernel
-def _band(nearby: Mask, labels: Array, top: int, left: int) -> tuple[Array, Array, Array]:
+def _dispute(
+    top: int, left: int, mask: Mask, evidence: Array, labels: Array, allowed: Array, level: float, disputed: Mask
+) -> None:
+    """Gaps and limbs that are too thin for superpixels."""
+    for y in range(mask.shape[0]):
+        for x in range(mask.shape[1]):
+            label = labels[top + y, left + x]
+            if label >= 0:
+                odds = evidence[top + y, left + x]
+                disputed[y, x] = odds < -level if mask[y, x] else odds > level and allowed[label]
+
+
+@kernel
+def _band(nearby: Mask, disputed: Mask, labels: Array, top: int, left: int) -> tuple[Array, Array, Array]:
     """The band's pixels in the box, and each pixel's node or -1."""
     node = np.empty(nearby.shape, np.int32)
     ys, xs, count = np.empty(nearby.size, np.int32), np.empty(nearby.size, np.int32), 0
     for y in range(nearby.shape[0]):
         for x in range(nearby.shape[1]):
             node[y, x] = -1
-            if 0 < nearby[y, x] < 255 and labels[top + y, left + x] >= 0:
+            if (0 < nearby[y, x] < 255 or disputed[y, x]) and labels[top + y, left + x] >= 0:
                 node[y, x], ys[count], xs[count] = count, y, x
                 count += 1
     return node, ys[:count], xs[:count]

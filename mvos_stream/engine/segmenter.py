@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from mvos_stream.core.instant import Instant, Result
 from mvos_stream.core.options import Options
 from mvos_stream.core.rig import DEFAULT_FPS, Rig
 from mvos_stream.engine.enlarge import enlarge
+from mvos_stream.engine.freezing import FROZEN_FRAMES, Repeats, is_blank
+from mvos_stream.engine.refine import NO_PATCH, Patch
 from mvos_stream.engine.learned import Learned, Memory
 from mvos_stream.engine.paper import Paper
 from mvos_stream.engine.sheet import Shot
@@ -24,7 +27,15 @@ from mvos_stream.engine.window import Layer, Window
 from mvos_stream.engine.workers import Workers
 
 EMPTY_FRAMES = 5  # with start="empty", the plate is the mean of this many
-BLANK_LEVELS = 12  # a frame whose pixels all lie within this range shows nothing
+
+
+class _Held(NamedTuple):
+    """An instant that is cut, and waits for its lookahead."""
+
+    instant: Instant
+    layer: Layer | None
+    faults: dict[str, list[Fault]]  # of the views that had no part in the cut
+    repeated: set[str]
 
 
 class Engine:
@@ -35,7 +46,7 @@ class Engine:
         options: Options,
         ignored: Mapping[str, Mask] | None = None,
     ) -> None:
-        self._options, self._stage = options, Stage(rig)
+        self._options, self._stage = options, Stage(rig, options.volume, ignored or {})
         self._plates = {}
         for name, plate in plates.items():
             rig[name].check_image(plate, "the plate")
@@ -83,7 +94,9 @@ class Engine:
         self._stage.reset()
         self._window = Window(self._options.window)
         self._last: Instant | None = None
-        self._held: deque[tuple[Instant, Layer | None]] = deque()
+        self._held: deque[_Held] = deque()
+        self._repeats = Repeats()
+        self._shown: dict[str, tuple[Patch, float]] = {}  # per view, the last outline and its confidence
         self._memories = {**self.learned, **self._plates}
         self._empty: dict[str, list[Image]] = {}  # the frames so far of plates that are being taken
         if self._options.start == "empty":
@@ -93,12 +106,17 @@ class Engine:
 
     def _advance(self, instant: Instant, guides: Mapping[str, Array]) -> None:
         shots = self._shots(instant, guides)
-        usable = [shot for shot in shots if not _is_blank(shot.image) and not self._goes_into_plate(shot)]
+        faults = {shot.name: [Fault.BLANK] for shot in shots if is_blank(shot.image)}
+        usable = [shot for shot in shots if shot.name not in faults and not self._goes_into_plate(shot)]
+        newest = self._window.newest
+        repeats = self._repeats.find(usable, newest is not None and bool(newest.subject.any()))
+        faults |= {name: [Fault.FROZEN] for name, count in repeats.items() if count >= FROZEN_FRAMES}
+        usable = [shot for shot in usable if shot.name not in repeats]
         if usable:
             self._method.advance(usable, self._elapsed_s(instant), np.random.default_rng(instant.index))
         if self._options.lookahead:  # the caller may reuse its arrays before these frames are emitted
             instant = replace(instant, images={name: image.copy() for name, image in instant.images.items()})
-        self._held.append((instant, self._window.newest if usable else None))
+        self._held.append(_Held(instant, self._window.newest if usable else None, faults, set(repeats)))
         self._last = instant
 
     def _shots(self, instant: Instant, guides: Mapping[str, Array]) -> list[Shot]:
@@ -139,32 +157,29 @@ class Engine:
         return elapsed_ns / 1e9 if elapsed_ns > 0 else (instant.index - self._last.index) * period_s
 
     def _emit(self) -> Result:
-        instant, layer = self._held.popleft()
-        masks, confidence = {}, {}
+        instant, layer, faults, repeated = self._held.popleft()
+        names = [name for name in self._stage.lenses if name in instant.images]
+        shown = {name: self._shown[name] for name in repeated if name in self._shown}
         if layer is not None:
-            names = [sheet.shot.name for sheet in layer.sheets]
-            rasters, frames = (
-                (self._stage.lenses[n].raster for n in names),
-                (instant.images[n] for n in names),
-            )
             patches = self._method.outline(layer)
-            masks = dict(zip(names, self._workers.map(enlarge, patches, rasters, frames), strict=True))
             anyone = any(patch.mask.size for patch in patches)
-            for name, sheet, patch in zip(names, layer.sheets, patches, strict=True):
-                confidence[name] = min(sheet.agreement(), 1.0) if patch.mask.size else float(not anyone)
+            for sheet, patch in zip(layer.sheets, patches, strict=True):
+                shown[sheet.shot.name] = patch, sheet.confidence(bool(patch.mask.size), anyone)
+                faults[sheet.shot.name] = sheet.faults
                 sheet.drop_pixels()
-        present = [camera for camera in self._stage.rig.cameras if camera.name in instant.images]
+        self._shown |= shown
+
+        def draw(name: str) -> Mask:
+            patch = shown[name][0] if name in shown else NO_PATCH
+            return enlarge(patch, self._stage.lenses[name].raster, instant.images[name])
+
+        sure = {name: value for name, (_, value) in shown.items() if Fault.FROZEN not in faults.get(name, ())}
         return Result(
             instant.index,
             instant.time_ns,
-            {c.name: masks[c.name] if c.name in masks else np.zeros(c.size[::-1], np.uint8) for c in present},
-            {c.name: confidence.get(c.name, 0.0) for c in present},
-            {c.name: instant.capture_ns.get(c.name, instant.time_ns) for c in present},
+            dict(zip(names, self._workers.map(draw, names), strict=True)),
+            {name: sure.get(name, 0.0) for name in names},
+            {name: instant.capture_ns.get(name, instant.time_ns) for name in names},
             frames=dict(instant.images),
-            faults={c.name: (Fault.BLANK,) for c in present if _is_blank(instant.images[c.name])},
+            faults={name: tuple(faults[name]) for name in names if faults.get(name)},
         )
-
-
-def _is_blank(image: Image) -> bool:
-    """A capped lens or a lost signal. Such a view gets an empty mask and has no say in the others'."""
-    return all(np.ptp(pixels, axis=(0, 1)).max() < BLANK_LEVELS for pixels in (image[::64, ::64], image))

@@ -9,6 +9,7 @@ import numpy as np
 
 from mvos_stream.core.arrays import Array, Image
 from mvos_stream.core.camera import Pose
+from mvos_stream.core.faults import Fault
 from mvos_stream.engine.features.superpixels import Superpixels
 from mvos_stream.engine.graph.energy import NO_LINKS, Links
 from mvos_stream.engine.kernel import kernel
@@ -57,6 +58,9 @@ class Sheet:
         self.stirred: Array = np.zeros(len(self.regions), np.float32)  # the share of `Evidence.stirred`
         self.standing: Array = np.zeros(len(self.regions), np.float32)  # 0 to 1: was lately explained subject
         self.refuted: Array = np.zeros(len(self.regions), bool)  # no subject, by the other views
+        self.trust = 1.0  # in the view, which falls while it disagrees with the others
+        self.in_sight = True  # whether the subject is in the picture, by the other views
+        self.faults: list[Fault] = []
         self.anchors: Array | None = None  # superpixels under a 3D sample of the subject that is on the stage
         self.bias: Array = np.zeros(len(self.regions), np.float32)  # the cues that only superpixels carry
         self.subject: Array = np.zeros(len(self.regions), bool)  # the labels of the latest cut
@@ -68,14 +72,18 @@ class Sheet:
         self.tone = self.evidence = np.zeros(0, np.float32)
         self.behind = None
 
-    def agreement(self) -> float:
-        """The share of the subject's superpixels that the other views explain."""
-        area = self.regions.area * self.subject
-        return float(area @ self.explained / (area.sum() + 1e-9))
+    def confidence(self, shows_subject: bool, any_view_does: bool) -> float:
+        """The share of the subject that the other views explain, less what is known to be wrong."""
+        if not shows_subject:
+            agreement = not (Fault.LOST in self.faults or (any_view_does and self.in_sight))
+        else:
+            area = self.regions.area * self.subject
+            agreement = area @ self.explained / (area.sum() + 1e-9)
+        return min(float(agreement), 1.0) * (1 + self.trust) / 2
 
     def land(self, points: Array, start: int, hits: Array, view: int) -> None:
         """Fill a column of `hits` with where world points fall: `start` plus a superpixel, IDLE or UNSEEN."""
-        _land(self.shot.lens.project(points, self.shot.pose), self.regions.labels.ravel(), start, hits, view)
+        _land(self.shot.lens.heed(points, self.shot.pose), self.regions.labels.ravel(), start, hits, view)
 
 
 @kernel

@@ -1,11 +1,11 @@
 """The rig as the engine works with it: lenses, the common volume, and which cameras move."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 import numpy as np
 
-from mvos_stream.core.arrays import Array
+from mvos_stream.core.arrays import Array, Mask
 from mvos_stream.core.camera import Pose
 from mvos_stream.core.errors import InputError
 from mvos_stream.core.rig import Rig
@@ -15,10 +15,10 @@ from mvos_stream.engine.volume import Volume
 
 
 class Stage:
-    def __init__(self, rig: Rig) -> None:
-        self.rig = rig
-        self.lenses = {camera.name: Lens(camera) for camera in rig.cameras}
-        self.volume = Volume(rig, list(self.lenses.values()), [camera.pose for camera in rig.cameras])
+    def __init__(self, rig: Rig, box: Sequence[float] | None, ignored: Mapping[str, Mask]) -> None:
+        self.rig, self._box = rig, box
+        self.lenses = {camera.name: Lens(camera, ignored.get(camera.name)) for camera in rig.cameras}
+        self.volume = Volume(rig, list(self.lenses.values()), [camera.pose for camera in rig.cameras], box)
         self.moving: set[str] = set()
         self.reset()
 
@@ -40,11 +40,15 @@ class Stage:
         """The volume of these very views. While they share none, the rig's own stands in."""
         if len(shots) >= 2 and (self.moving or len(shots) < len(self.lenses)):
             with suppress(InputError):
-                return Volume(self.rig, [shot.lens for shot in shots], [shot.pose for shot in shots])
+                return Volume(self.rig, [shot.lens for shot in shots], [shot.pose for shot in shots], self._box)
         return self.volume
 
     def holds(self, points: Array, seen: Array, shots: Sequence[Shot]) -> Array:
         """Whether points are on the stage. `seen` is bool (points, shots)."""
+        if self.volume.corners is not None:
+            return np.asarray(self.volume.in_box(points) & (seen.sum(1) >= 2))
+        if any(shot.lens.ignored is not None for shot in shots):  # an ignored pixel does not end the stage
+            seen = np.column_stack([shot.lens.project(points, shot.pose) >= 0 for shot in shots])
         return Volume.on_stage(seen, self.wide(shots))
 
     def wide(self, shots: Sequence[Shot]) -> Array:

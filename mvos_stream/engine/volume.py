@@ -17,6 +17,7 @@ from mvos_stream.engine.lens import Lens
 SURVEY_POINTS = 100_000
 FEWEST_POINTS = 10
 CLOSE_UP = 0.4  # a view that sees less of the volume than this, against the median view, is a close-up
+BOX_REACH = 3.0  # of the cameras' reach: a user's box is sampled no further out
 PARALLEL_DEPTH = 4.0  # cameras that do not converge are taken to look this many rig widths ahead
 
 
@@ -26,12 +27,34 @@ def quorum(views: int) -> int:
 
 
 class Volume:
-    def __init__(self, rig: Rig, lenses: Sequence[Lens], poses: Sequence[Pose]) -> None:
+    def __init__(self, rig: Rig, lenses: Sequence[Lens], poses: Sequence[Pose], box: Sequence[float] | None = None) -> None:
+        """`box` is a user's, as in `Options`. It replaces the volume that the cameras share."""
         self._lenses, self._poses = lenses, poses
         self.axes = poses[0].R  # boxes follow the first camera
         self.floor: Array | None = None  # the plane normal . x = offset, as four numbers
         self.centre, self.reach = _focus(poses, [lens.camera.name for lens in lenses])
-        rng = np.random.default_rng(0)
+        if rig.up is not None and rig.floor is not None:
+            self.floor = np.append(rig.up, rig.floor) / np.linalg.norm(rig.up)
+        self.corners = None if box is None else np.reshape(box, (2, 3))
+        self.wide: Array  # per view: whether it bounds the stage
+        self.outskirts: Array  # points that enough views see: a subject may reach out to here
+        self.stage: Array  # those of them in the volume
+        if self.corners is None:
+            self._survey(np.random.default_rng(0))
+        else:
+            self._fill(self.corners, np.random.default_rng(0))
+
+    def _fill(self, corners: Array, rng: np.random.Generator) -> None:
+        self.axes, self.wide = np.eye(3), np.zeros(len(self._lenses), bool)
+        low, high = np.clip(corners, self.centre - BOX_REACH * self.reach, self.centre + BOX_REACH * self.reach)
+        points = low + rng.random((SURVEY_POINTS // 2, 3)) * (high - low)
+        points = points[(self.seen(points).sum(1) >= 2) & self.in_box(points)]
+        self.stage = self.outskirts = points[self.above_floor(points)]
+        if len(self.stage) < FEWEST_POINTS:
+            cause = "no two cameras see" if len(points) < FEWEST_POINTS else "the floor lies above"
+            raise InputError(f"{cause} the volume's box: give its corners in the rig's own units and axes")
+
+    def _survey(self, rng: np.random.Generator) -> None:
         # Denser in the middle, so that long lenses, which share little, are still found to share it.
         offsets = rng.normal(size=(SURVEY_POINTS, 3))
         offsets *= (
@@ -39,16 +62,15 @@ class Volume:
         )
         points = self.centre + offsets @ self.axes
         seen = self.seen(points)
-        shared = seen.sum(1) >= quorum(len(lenses))
+        shared = seen.sum(1) >= quorum(len(self._lenses))
         self._check(seen, shared)
-        if rig.up is not None and rig.floor is not None:
-            self.floor = np.append(rig.up, rig.floor) / np.linalg.norm(rig.up)
+        if self.floor is not None:
             shared &= self.above_floor(points)
             if shared.sum() < FEWEST_POINTS:
                 raise InputError("the cameras share no volume above the floor: check up and floor")
         coverage = seen[shared].mean(0)
-        self.wide = coverage >= CLOSE_UP * np.median(coverage)  # per view: whether it bounds the stage
-        self.outskirts = points[shared]  # seen by a quorum: a subject may reach out to here
+        self.wide = coverage >= CLOSE_UP * np.median(coverage)
+        self.outskirts = points[shared]
         on_stage = self.on_stage(seen[shared], self.wide)
         self.stage = self.outskirts[on_stage] if on_stage.sum() >= FEWEST_POINTS else self.outskirts
         if self.stage is self.outskirts:  # no point is in every view, so no view bounds the stage
@@ -69,6 +91,11 @@ class Volume:
     def on_stage(seen: Array, wide: Array) -> Array:
         """Whether points are in the common volume: in all wide views, or nearly all of many."""
         return np.asarray((~seen[:, wide]).sum(1) <= _spare(int(wide.sum())))
+
+    def in_box(self, points: Array) -> Array:
+        if self.corners is None:
+            return np.ones(len(points), bool)
+        return np.asarray(((points >= self.corners[0]) & (points <= self.corners[1])).all(1))
 
     def above_floor(self, points: Array) -> Array:
         if self.floor is None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from mvos_stream.core.arrays import Array, Image, Mask
 from mvos_stream.engine.evidence.light import Light
+from mvos_stream.engine.evidence.slip import slipped
 from mvos_stream.engine.features.pixels import Pixels
 from mvos_stream.engine.kernel import kernel
 from mvos_stream.engine.refine import Patch
@@ -41,6 +42,12 @@ class Backdrop:
     def learn(self, pixels: Pixels, lines: Array, differs: Array, subject: Mask, seconds: float) -> None:
         """Off the mask, a pixel gains trust if it matches. Otherwise it loses it, and is then replaced."""
         _learn(lines, *pixels, differs, subject, seconds * TRUST_PER_S, *self.pixels, self.trust)
+
+    def take(self, pixels: Pixels, lines: Array) -> None:
+        _take(lines, *pixels, *self.pixels)
+
+    def slip(self, matrix: Array) -> None:
+        self.pixels, self.trust = Pixels.read(slipped(self.pixels.image, matrix)), slipped(self.trust, matrix, cv2.INTER_LINEAR)
 
     def settle(self, cells: Array, side: int, seconds: float) -> None:
         """Idle cells, given as rows of (row, column), match the backdrop and so gain trust."""
@@ -89,6 +96,16 @@ def _learn(
                     trust[y, x], back_slope[y, x], back_words[y, x] = 0, slope[y, x], words[y, x]
                     for channel in range(3):
                         back[y, x, channel] = image[y, x, channel]
+
+
+@kernel
+def _take(lines: Array, image: Image, slope: Array, words: Array, back: Image, back_slope: Array, back_words: Array) -> None:
+    for line in range(len(lines)):
+        y = lines[line, 0]
+        for x in range(np.int64(lines[line, 1]), np.int64(lines[line, 2])):
+            back_slope[y, x], back_words[y, x] = slope[y, x], words[y, x]
+            for channel in range(3):
+                back[y, x, channel] = image[y, x, channel]
 
 
 @kernel

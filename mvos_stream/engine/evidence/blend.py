@@ -16,7 +16,7 @@ from mvos_stream.engine.kernel import kernel
 
 COLOUR = 0.6  # the weight of colour where the backdrop is not known
 CONTRAST, CLEAR = 0.0, 3.0
-SUREST = 4.5
+SUREST, MOST_USUAL = 4.5, 1.0
 DOUBT_IF_CHANGED, DOUBT_IF_SAME = 0.7, 0.25  # a learned backdrop in the subject's colours may be the subject
 VOUCHING = 0.5  # log-odds from which change or motion vouches for a pixel
 CALM = 3.0  # log-odds against clutter below which they vouch for nothing
@@ -36,7 +36,7 @@ def blend(
     """`motion` is log-odds per pixel, for where the backdrop is not trusted; `rarity` is `Unrest.odds`."""
     evidence = Evidence(np.empty(words.shape, np.float32), *np.zeros((2, *words.shape), bool))
     doubts = (0.0, 0.0) if backdrop.is_plate else (DOUBT_IF_CHANGED, DOUBT_IF_SAME)
-    constants = np.array([COLOUR, SUREST, *doubts, VOUCHING, CALM, CONTRAST, CLEAR], np.float32)
+    constants = np.array([COLOUR, SUREST, *doubts, VOUCHING, CALM, CONTRAST, CLEAR, MOST_USUAL], np.float32)
     _blend(
         cells.boxes, words, colours.odds, colours.usual, colours.against_shade, colours.against_clutter, backdrop.pixels.words,
         backdrop.trust, *found, motion, rarity, constants, *evidence,
@@ -63,6 +63,6 @@ def _blend(
                 moved = motion[y, x]
                 stirred[y, x] = stirs = sure * min(min(altered[y, x], covered[y, x]), surest) + (f(1) - sure) * moved > vouching
                 vouched[y, x] = stirs & ((no_clutter > calm) | (no_clutter + against_clutter[word] > constants[7]))
-                known = min(min(altered[y, x] + usual[word], covered[y, x] + no_shadow + against_shade[word]) + contrast * colour_odds[word], surest)
+                known = min(min(altered[y, x] + min(usual[word], constants[8]), covered[y, x] + no_shadow + against_shade[word]) + contrast * colour_odds[word], surest)
                 total = sure * known + (f(1) - sure) * (moved + weight * colour_odds[word])
                 odds[y, x] = min(total, no_clutter + against_clutter[word])

@@ -8,7 +8,7 @@ from mvos_stream.engine.features.pixels import LATTICE_WORDS
 from mvos_stream.engine.features.raster import Cells
 from mvos_stream.engine.kernel import kernel
 
-MEMORY_S = 0.6
+MEMORY_S = 1.5
 OTHER_VIEWS = 0.3  # the weight of all views' subject colours in one view's model
 WHOLE_SCENE = 0.5  # the share of the background model that is the whole picture, not what is round the subject
 UNHEARD = 1.7e-4  # the chance of a word that was never counted

@@ -9,18 +9,20 @@ from mvos_stream.engine.evidence.blend import SUREST, Evidence
 from mvos_stream.engine.evidence.change import Change, change
 from mvos_stream.engine.evidence.colours import Colours
 from mvos_stream.engine.evidence.motion import Motion
+from mvos_stream.engine.evidence.plate import Plate
+from mvos_stream.engine.evidence.slip import SlipWatch, slipped
 from mvos_stream.engine.evidence.seed import Seed
 from mvos_stream.engine.features.pixels import Pixels
-from mvos_stream.engine.features.raster import Cells, Raster, all_lines
+from mvos_stream.engine.features.raster import Cells, Raster, all_lines, grow
 from mvos_stream.engine.refine import Patch, Refinement
 from mvos_stream.engine.sheet import Shot
-from mvos_stream.engine.tracking.clock import Clock
+from mvos_stream.engine.tracking.clock import LONGEST_STEP_S, Clock
 from mvos_stream.engine.tracking.stirring import Stirring
 from mvos_stream.engine.tracking.view import CELL, LIGHTNESS
 
 MARGIN, TIME_WEIGHT = 2, 0.4
 REFINEMENT = Refinement(
-    band_px=3, smooth=3.0, contrast=9.0, coarse=0.6, bias=1.0, local=0.0, lightness=LIGHTNESS
+    band_px=3, smooth=3.0, contrast=9.0, coarse=0.6, bias=1.0, local=0.0, lightness=LIGHTNESS, dispute=1.5
 )
 LIVELY = 0.1  # from this liveliness on, the seed is confined to what has changed
 SEED_S = 0.015  # beside a lively subject, the seed fades within this time
@@ -36,11 +38,27 @@ class FixedCues:
         self.stirring: Stirring | None = None  # gathered while the seed holds, or nothing is found
         self._grid = raster.grid(CELL)
         self._unsettled_s = np.full(self._grid, 1 / TRUST_PER_S)  # until an idle cell is fully trusted
-        self._differs: Array
+        self.plate = Plate(raster, CELL, backdrop) if backdrop.is_plate else None
+        self._slips = SlipWatch()
+        self._clear = np.ones(self._grid, bool)  # cells that are well clear of the subject
+        self._changed: Array  # per cell
+        self._differs: Array  # per pixel
 
-    def watch(self, shot: Shot, subject: Mask, points: Array) -> tuple[Image, Array]:
-        image = self.backdrop.match_light(shot.image, subject)
-        return image, self.backdrop.changed_cells(image, CELL, self._grid)
+    def watch(self, shot: Shot, subject: Mask, points: Array, clock: Clock) -> tuple[Image, Array]:
+        backdrop, plate = self.backdrop, self.plate
+        image = backdrop.match_light(shot.image, subject)
+        changed = backdrop.changed_cells(image, CELL, self._grid)
+        share = np.count_nonzero(changed & self._clear) / changed.size
+        slip = self._slips.check(backdrop.pixels.image, image, share, clock.elapsed_s)
+        if slip is not None:
+            backdrop.slip(slip)
+            image = backdrop.match_light(shot.image, subject)
+            if plate:
+                plate.image = slipped(plate.image, slip)
+        if (plate and plate.restore(image, changed)) or slip is not None:
+            changed = backdrop.changed_cells(image, CELL, self._grid)
+        self._changed = changed
+        return image, changed
 
     def weigh(
         self, shot: Shot, pixels: Pixels, cells: Cells, colours: Colours, clock: Clock
@@ -73,8 +91,11 @@ class FixedCues:
             self.stirring = Stirring(shot.lens.raster.shape)
 
     def learn(
-        self, pixels: Pixels, cells: Cells, patch: Patch, subject: Mask, clock: Clock
+        self, pixels: Pixels, cells: Cells, patch: Patch, subject: Mask, claimed: Array, clock: Clock
     ) -> tuple[int, int]:
+        self._clear = grow(claimed, MARGIN) == 0
+        if self.plate:
+            self.plate.renew(pixels.image, self._changed, self._clear, min(clock.elapsed_s, LONGEST_STEP_S))
         if self.motion is None:
             return 0, 0
         self.backdrop.learn(pixels, cells.lines, self._differs, subject, clock.step_s)

@@ -19,7 +19,7 @@ from mvos_stream.engine.window import Layer
 
 SLACK = 1  # cells by which the calibration may be off
 NEUTRAL, SURE = 0.25, 2.5  # doubt begins below these log-odds, and is whole this much lower
-UNSURE = 0.25  # the most doubt of a view that shows clutter there, or does not see the sample
+UNSURE, BLIND = 0.25, 0.12  # the most doubt of a view that shows clutter; that of one that does not see the sample
 AGREED = 0.15  # dissent up to which a sample is subject in all views
 HIDDEN = 1.15  # and up to which it may be subject, hidden from one view in four
 EMPTY_RAY, EMPTIER_RAY = 2.5, 4.0  # log-odds per unit of dissent, up to 1 and from 1 to 2
@@ -57,7 +57,7 @@ def judge(layer: Layer, odds: Array, trust: Array, sampler: Sampler, rng: np.ran
     slack = padded(_least_nearby(layer, doubt - np.float32(1e-3) * odds), UNSEEN, IDLE)
     doubts, wide = padded(doubt, 0, 1)[slack], sampler.stage.wide(shots)
     says = (trust / allowance(views)).astype(np.float32)
-    unseen = (UNSURE * min(allowance(views) * 3 / max(views - 1, 1), 1) * wide).astype(np.float32)
+    unseen = (BLIND * min(allowance(views) * 3 / max(views - 1, 1), 1) * wide).astype(np.float32)
 
     def heard(points: Array) -> tuple[Array, Array, Array, Array, Array]:
         hits = layer.land(points)
@@ -66,7 +66,7 @@ def judge(layer: Layer, odds: Array, trust: Array, sampler: Sampler, rng: np.ran
         _dissent(hits, doubts, unseen, says, each, total, least, best)
         return hits, each, total, least, best
 
-    scouts = sampler.scouts(layer, trust, int(HIDDEN * allowance(views)), rng)
+    scouts = sampler.scouts(layer, int(HIDDEN * allowance(views)), rng)
     _, _, promise, far, _ = heard(scouts)
     points = sampler.scatter(scouts.compress(promise < HIDDEN, axis=0), rng)
     hits, each, total, least, best = heard(points)
@@ -81,20 +81,20 @@ def judge(layer: Layer, odds: Array, trust: Array, sampler: Sampler, rng: np.ran
     agreed = (each * (hits != UNSEEN)) @ says < AGREED
     points, solid = points.compress(agreed, axis=0), hits.compress(agreed, axis=0)
     anchors = touched(solid.compress(sampler.stage.holds(points, solid != UNSEEN, shots), axis=0), layer.count)
-    blame = _blame(layer, odds, each, best[nearest])
+    blame = _blame(layer, (odds > 1) | (stirred > 0.5), each, best[nearest])
     return Verdict(points, solid, hits[nodes], gains[nodes], dissent[nearest], anchors, blame)
 
 
-def _blame(layer: Layer, odds: Array, doubts: Array, best: Array) -> Array:
+def _blame(layer: Layer, likely: Array, doubts: Array, best: Array) -> Array:
     """Clutter leaves rays unexplained in one view. A view that is wrong does so in all the others."""
     views = len(layer.sheets)
     if views < 3 or not len(doubts):
         return np.zeros(views)
     shares = np.ones((views, views))
-    for view, (lean, area, sample) in enumerate(zip(*map(layer.split, (odds, layer.area, best)), strict=True)):
-        doubting = doubts[sample[(lean > 1) & (sample >= 0)]] > 0.5
+    for view, (lean, sample) in enumerate(zip(*map(layer.split, (likely, best)), strict=True)):
+        doubting = doubts[sample[lean & (sample >= 0)]] > 0.5
         alone = doubting.sum(1) <= max(views // 4, 1)
-        shares[view] = doubting[alone].sum(0) / (np.count_nonzero(lean > 1) + 10)
+        shares[view] = doubting[alone].sum(0) / (np.count_nonzero(alone) + 10)
     np.fill_diagonal(shares, 1)
     return np.asarray(np.sort(shares, axis=0)[(views - 1) // 4])
 

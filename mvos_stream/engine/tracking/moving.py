@@ -22,7 +22,7 @@ from mvos_stream.engine.volume import Volume
 
 MARGIN, TIME_WEIGHT = 3, 1.0
 REFINEMENT = Refinement(
-    band_px=4, smooth=3.0, contrast=9.0, coarse=0.6, bias=1.0, local=0.0, lightness=LIGHTNESS
+    band_px=4, smooth=3.0, contrast=9.0, coarse=0.6, bias=1.0, local=0.0, lightness=LIGHTNESS, dispute=1.5
 )
 KEYFRAMES, KEYFRAME_S = 4, 0.13
 SURVEY_S = 0.1  # after a search the whole stage is watched for this long, for what the search has missed
@@ -43,7 +43,7 @@ class MovingCues:
         self._shot: Shot  # of the instant in hand
         self._vouched: Array
 
-    def watch(self, shot: Shot, subject: Mask, points: Array) -> tuple[Image, Array]:
+    def watch(self, shot: Shot, subject: Mask, points: Array, clock: Clock) -> tuple[Image, Array]:
         raster, centre = shot.lens.raster, points.mean(0) if len(points) else self._volume.centre
         self._distance = float(np.linalg.norm(centre - shot.pose.centre))
         if self._searched_s < SURVEY_S or not len(points):
@@ -80,7 +80,7 @@ class MovingCues:
         self._keep(shot, subject)
 
     def learn(
-        self, pixels: Pixels, cells: Cells, patch: Patch, subject: Mask, clock: Clock
+        self, pixels: Pixels, cells: Cells, patch: Patch, subject: Mask, claimed: Array, clock: Clock
     ) -> tuple[int, int]:
         shot, vouched = self._shot, self._vouched
         moved = np.count_nonzero(vouched[patch.box] & (patch.mask > 0)) / (np.count_nonzero(patch.mask) + 1)

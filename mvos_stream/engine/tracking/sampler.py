@@ -22,7 +22,7 @@ class Sampler:
         self.leads: Array = np.zeros((0, 3))
         self._cells: dict[str, Array] = {}  # per fixed camera, the cell under each point of the volume
 
-    def scouts(self, layer: Layer, trust: Array, spare: int, rng: np.random.Generator) -> Array:
+    def scouts(self, layer: Layer, spare: int, rng: np.random.Generator) -> Array:
         """Points that may be subject: all but `spare` views are at work where they fall."""
         volume = self.stage.volume
         fixed = [sheet for sheet in layer.sheets if sheet.shot.name not in self.stage.moving]
@@ -50,7 +50,7 @@ class Sampler:
     def _cells_in(self, sheet: Sheet) -> Array:
         shot = sheet.shot
         if shot.name not in self._cells:
-            pixels = shot.lens.project(self.stage.volume.outskirts, shot.pose)
+            pixels = shot.lens.heed(self.stage.volume.outskirts, shot.pose)
             self._cells[shot.name] = shot.lens.raster.cell_of(pixels, sheet.regions.cells.side)
         return self._cells[shot.name]
 

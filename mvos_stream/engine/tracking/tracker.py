@@ -15,30 +15,36 @@ from mvos_stream.engine.links.samples import all_in
 from mvos_stream.engine.refine import Patch, refine
 from mvos_stream.engine.search import search
 from mvos_stream.engine.search.outline import outline
-from mvos_stream.engine.sheet import Sheet, Shot
+from mvos_stream.engine.sheet import UNSEEN, Sheet, Shot
 from mvos_stream.engine.stage import Stage
 from mvos_stream.engine.tracking.clock import Clock
 from mvos_stream.engine.tracking.fixed import FixedCues
-from mvos_stream.engine.tracking.geometry import AGREED, HIDDEN, empty_ray, judge
+from mvos_stream.engine.tracking.geometry import judge
+from mvos_stream.engine.tracking.standing import TRUSTED, hear, trust_after
+from mvos_stream.engine.evidence.shadows import FloorLight
+from mvos_stream.core.faults import Fault
+from mvos_stream.engine.evidence.blend import SUREST
 from mvos_stream.engine.tracking.parts import anchored
 from mvos_stream.engine.tracking.moving import MovingCues
 from mvos_stream.engine.tracking.sampler import Sampler
 from mvos_stream.engine.tracking.stirring import overlooked
-from mvos_stream.engine.tracking.view import View
+from mvos_stream.engine.tracking.view import CELL, View
 from mvos_stream.engine.window import Layer, Window
 from mvos_stream.engine.workers import Workers
 
 RETRY_S = 1.0  # between searches for a subject that moving cameras have lost
 CHECK_S = 0.3  # between checks for motion that the search has overlooked
 CARRIED_POINTS = 2_000
-BLAMELESS, BLAMED, FALL_S, RISE_S = 0.08, 0.15, 0.05, 0.3
-STANDING, EXCUSED, REFUTED = 0.5, 0.3, 0.85
+LOST_S = 2.0  # a subject that has vanished counts as lost for this long, and then as gone
+WELL_ON_STAGE = 0.7
 
 
 class Tracker:
     def __init__(self, stage: Stage, window: Window, workers: Workers, memories: Learned) -> None:
         self._stage, self._window, self._workers, self._memories = stage, window, workers, memories
         self._views: dict[str, View] = {}
+        self._floors: dict[str, FloorLight] = {}
+        self._on_stage, self._lost_s = 0.0, np.inf  # the share of `_points` that is; how long ago it vanished
         self._clock, self._sampler = Clock(), Sampler(stage)
         self._points: Array = np.zeros((0, 3))  # where the subject was
         self._patches: list[Patch] = []  # of the newest layer
@@ -84,6 +90,7 @@ class Tracker:
             memory = self._memories.get(shot.name) or Memory(shot.image, np.zeros(raster.shape, np.float32))
             cues = FixedCues(raster, Backdrop(memory.image, memory.trust))
             view = self._views[shot.name] = View(raster, cues)
+            self._floors[shot.name] = FloorLight(shot, CELL)
             if memory.colours is not None:
                 view.colours.counts[:] = memory.colours
         if shot.name in self._stage.moving and not isinstance(view.cues, MovingCues):
@@ -124,6 +131,8 @@ class Tracker:
         for one, view in zip(described, views, strict=True):
             if stirring is None and isinstance(view.cues, FixedCues):
                 one.sheet.evidence += view.cues.known_change(one.sheet.shot.image, view.subject)
+            if one.sheet.shot.lens.ignored is not None:
+                one.sheet.evidence[one.sheet.shot.lens.ignored] = -SUREST
         volume = self._stage.volume_for(shots)
         if any(shot.guide is not None for shot in shots):
             spread_marks(Layer([one.sheet for one in described]), volume, rng)
@@ -145,8 +154,10 @@ class Tracker:
 
         def look(view: View, shot: Shot) -> Sheet:
             view.recolour(shot, all_colours)
+            others = [(s, v.unrest.unchanged) for s, v in zip(shots, views, strict=True) if v is not view and v.trust > TRUSTED]
+            unshaded = self._floors[shot.name].odds(shot, others, self._stage.volume)
             return view.look(
-                shot, before.sheet_of(shot.name) if before else None, self._points, guided, clock
+                shot, before.sheet_of(shot.name) if before else None, self._points, unshaded, guided, clock
             )
 
         layer = Layer(self._workers.map(look, views, shots))
@@ -161,6 +172,24 @@ class Tracker:
         settled = self._workers.map(settle, views, layer.sheets)
         self._patches = [patch for patch, _ in settled]
         clock.follow(*np.sum([counts for _, counts in settled], axis=0))
+        self._find_faults(layer, views)
+
+    def _find_faults(self, layer: Layer, views: Sequence[View]) -> None:
+        shots, anyone = [sheet.shot for sheet in layer.sheets], any(patch.mask.size for patch in self._patches)
+        vanished = not anyone and self._on_stage > WELL_ON_STAGE
+        self._lost_s = 0.0 if vanished else np.inf if anyone else self._lost_s + self._clock.elapsed_s
+        some = self._points[:100]
+        seen = layer.land(some) != UNSEEN
+        self._on_stage = anyone * np.count_nonzero(self._stage.holds(some, seen, shots)) / (len(some) + 1)
+        for view, sheet, sees in zip(views, layer.sheets, seen.T, strict=True):
+            sheet.in_sight = not len(some) or bool(sees.mean() > 0.05)
+            plate = view.cues.plate if isinstance(view.cues, FixedCues) else None
+            found = {
+                Fault.STALE_PLATE: plate is not None and plate.is_stale,
+                Fault.DISAGREES: view.trust < TRUSTED,
+                Fault.LOST: self._lost_s < LOST_S,
+            }
+            sheet.faults = [fault for fault, holds in found.items() if holds]
 
     def _cut(self, layer: Layer, views: Sequence[View], rng: np.random.Generator) -> None:
         for sheet in layer.sheets:
@@ -169,17 +198,10 @@ class Tracker:
         verdict = judge(layer, odds, np.array([view.trust for view in views]), self._sampler, rng)
         parts = (layer.split(part) for part in (verdict.dissent, verdict.anchors))
         for view, sheet, blame, dissent, anchors in zip(views, layer.sheets, verdict.blame, *parts, strict=True):
-            wanted = min(max(1 - (blame - BLAMELESS) / BLAMED, 0), 1)
-            view.trust += (wanted - view.trust) * min(self._clock.elapsed_s / (FALL_S if wanted < view.trust else RISE_S), 1)
-            sheet.explained = dissent < AGREED
-            excused = (sheet.standing > STANDING) & (dissent < HIDDEN)
-            dissent = np.where(excused, np.minimum(dissent, EXCUSED), dissent) * view.trust
-            sheet.refuted = dissent > REFUTED
-            sheet.bias += empty_ray(dissent)
-            sheet.standing = np.where(anchors, 1, sheet.standing * excused)
+            sheet.trust = view.trust = trust_after(view.trust, blame, self._clock.elapsed_s)
             if len(views) == 1:  # alone, a view cannot tell depth, so it keeps to what it had
                 anchors = sheet.regions.mean_of(view.subject) > 0
-            sheet.anchors = anchors | excused | (sheet.marks > 0) | (view.trust < 0.5)
+            hear(sheet, dissent, anchors)
         self._window.push(layer)
         odds = np.concatenate([sheet.odds + sheet.bias for sheet in layer.sheets])
         layer.weigh(odds * layer.area, verdict.node_hits, verdict.gains, np.array([max(view.trust, 0.5) for view in views]))

@@ -9,7 +9,7 @@ import numpy as np
 
 from mvos_stream.core.arrays import Array, Image, Mask
 from mvos_stream.engine.evidence.backdrop import Backdrop
-from mvos_stream.engine.evidence.blend import Evidence, blend
+from mvos_stream.engine.evidence.blend import SUREST, Evidence, blend
 from mvos_stream.engine.evidence.change import Change
 from mvos_stream.engine.evidence.unrest import Unrest
 from mvos_stream.engine.evidence.colours import Colours
@@ -26,6 +26,7 @@ from mvos_stream.engine.links.sift import Keypoints, sift_links
 from mvos_stream.engine.refine import Patch, Refinement
 from mvos_stream.engine.sheet import Behind, Sheet, Shot
 from mvos_stream.engine.tracking.clock import Clock
+from mvos_stream.engine.tracking.standing import carry_standing
 
 CELL = 6  # working pixels
 # A cell with this many pixels above these odds enters the graph, with its rim.
@@ -34,7 +35,6 @@ LIGHTNESS = 2.5  # video keeps more detail in light than in colour
 COMPACTNESS, ROUNDS = 11.0, 1
 SMOOTH, CONTRAST = 1.2, 9.0  # equation 2: its weight, and the step in tone that halves it
 LINK_HALF_LIFE_S = 0.25  # time links weaken across a gap
-STANDING_S = 2.0  # half-life
 BRIDGED = 0.4  # the mean quality of flow, where the subject seems to be, below which SIFT is asked too
 
 
@@ -46,7 +46,7 @@ class Cues(Protocol):
     refinement: Refinement
     seed: Seed | None
 
-    def watch(self, shot: Shot, subject: Mask, points: Array) -> tuple[Image, Array]:
+    def watch(self, shot: Shot, subject: Mask, points: Array, clock: Clock) -> tuple[Image, Array]:
         """The image to work on, and the cells in which the subject may be. `points` are where it last was."""
 
     def weigh(
@@ -61,7 +61,7 @@ class Cues(Protocol):
         """Take note of a subject that the search has found."""
 
     def learn(
-        self, pixels: Pixels, cells: Cells, patch: Patch, subject: Mask, clock: Clock
+        self, pixels: Pixels, cells: Cells, patch: Patch, subject: Mask, claimed: Array, clock: Clock
     ) -> tuple[int, int]:
         """Returns how many of the subject's pixels have just moved, and how many were watched for it."""
 
@@ -74,24 +74,26 @@ class View:
         self.cues, self.colours = cues, Colours()
         self.trust = 1.0  # falls while the view disagrees with the others
         self.subject: Mask = np.zeros(raster.shape, np.uint8)  # the latest mask
-        self._raster, self._unrest = raster, Unrest(raster.grid(CELL))
+        self._raster, self.unrest = raster, Unrest(raster.grid(CELL))
         self._occupied = np.zeros(raster.grid(CELL), bool)
         self._shift = np.zeros((*self._occupied.shape, 2), np.int32)  # the latest flow, per cell
         self._seen: tuple[Pixels, Change, Array, Cells]  # of the instant in hand: with what is vouched for, and where
 
-    def look(self, shot: Shot, before: Sheet | None, points: Array, everywhere: bool, clock: Clock) -> Sheet:
-        image, candidates = self.cues.watch(shot, self.subject, points)
+    def look(self, shot: Shot, before: Sheet | None, points: Array, unshaded: Array, everywhere: bool, clock: Clock) -> Sheet:
+        image, candidates = self.cues.watch(shot, self.subject, points, clock)
         shot = replace(shot, image=image)
         cells = Cells.of(
             self._raster, CELL, None if everywhere else grow(candidates | self._occupied, self.cues.margin)
         )
         pixels = Pixels.read(image, cells.lines)
         backdrop, found, motion = self.cues.weigh(shot, pixels, cells, self.colours, clock)
-        self.colours.set_against(pixels.words, cells, found.differs, self.subject, self._unrest)
-        blended = blend(cells, pixels.words, self.colours, backdrop, found, motion, self._unrest.odds(cells))
+        self.colours.set_against(pixels.words, cells, found.differs, self.subject, self.unrest)
+        blended = blend(cells, pixels.words, self.colours, backdrop, found, motion, np.dstack([unshaded, self.unrest.odds()])[cells.index >= 0])
         self.cues.amend(cells, blended, clock)
         evidence, stirred, vouched = blended
         self._seen = pixels, found, vouched, cells
+        if shot.lens.ignored is not None:
+            evidence[shot.lens.ignored], stirred[shot.lens.ignored], vouched[shot.lens.ignored] = -SUREST, False, False
         if shot.guide is not None:
             evidence += shot.guide
             vouched |= shot.guide > 0
@@ -117,10 +119,11 @@ class View:
         """Returns the counts of `Cues.learn`."""
         self._note(patch)
         pixels, found, vouched, cells = self._seen
-        supported = sheet.regions.cells.on_grid(sheet.explained | (sheet.marks > 0))[cells.index >= 0]
+        explained = sheet.regions.cells.on_grid(sheet.explained | (sheet.marks > 0))
+        supported = explained[cells.index >= 0]
         self.colours.count(pixels.words, cells, self.subject, vouched, found.differs, supported, clock.step_s)
-        self._unrest.observe(found, cells, self.subject, sheet.regions.cells.on_grid(sheet.refuted), clock.elapsed_s)
-        return np.array(self.cues.learn(pixels, cells, patch, self.subject, clock))
+        self.unrest.observe(found, cells, self.subject, sheet.regions.cells.on_grid(sheet.refuted), clock.elapsed_s)
+        return np.array(self.cues.learn(pixels, cells, patch, self.subject, self._occupied | explained, clock))
 
     def recolour(self, shot: Shot, all_views: Array) -> None:
         """Bring the colours' odds up to date, given the mean of all views' subject counts."""
@@ -145,10 +148,7 @@ class View:
             points = (Keypoints.find(one.shot.image, one.regions) for one in (sheet, before))
             links = join_links([links, sift_links(*points)])
         carry_marks(sheet, before, links)
-        carried = np.append(before.standing * before.subject, 0)[links.second] * links.weight
-        sheet.standing = np.bincount(links.first, carried, len(regions)) / (
-            np.bincount(links.first, links.weight, len(regions)) + 0.01
-        ) * 0.5 ** (elapsed_s / STANDING_S)
+        carry_standing(sheet, before, links, elapsed_s)
         if len(before.regions):
             likeness = np.where(links.second < 0, np.float32(1), _likeness(links, sheet, before))
             weight = self.cues.time_weight * 0.5 ** (elapsed_s / LINK_HALF_LIFE_S)
