@@ -8,11 +8,11 @@ from mvos_stream.engine.features.raster import Raster
 from mvos_stream.engine.kernel import kernel
 from mvos_stream.engine.refine import Patch
 
-LEAN = 8.0  # how far colour may move the outline from where interpolation puts it
+LEAN = 7.0  # how far colour may move the outline from where interpolation puts it
 FAINT = 60.0  # squared levels: two sides that differ by less say little
-UNEVEN = 3.0  # and so do sides that are uneven in themselves
-COVERED = 0.46  # the share of a pixel from which it is subject
-GAMMA = 1.7  # a lens blurs in linear light, a codec and a sharpener do not: this lies between
+UNEVEN = 4.0  # and so do sides that are uneven in themselves
+COVERED = 0.44  # the share of a pixel from which it is subject
+GAMMA = 1.5  # a lens blurs in linear light, a codec and a sharpener do not: this lies between
 _OFF, _ON = 113, 142  # the two labels in a picture that leaves room for colour to push past them
 
 

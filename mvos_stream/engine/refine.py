@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from mvos_stream.core.arrays import Array, Mask
+from mvos_stream.core.arrays import Array, Image, Mask
 from mvos_stream.engine.features.raster import grow
 from mvos_stream.engine.graph.energy import Energy, Links
 from mvos_stream.engine.graph.solver import minimise
@@ -27,6 +27,8 @@ class Refinement:
     local: float  # the weight of the tones on either side of the outline
     lightness: float = 1.0  # its weight in a step in tone
     dispute: float = np.inf  # log-odds against its label from which a pixel is cut wherever it lies
+    past: float = 0.0  # odds of keeping the label of the pixel that flow leads to
+    past_levels: float = 6.0  # the difference between the two that halves them
     tolerance: float = 4.0  # how far a pixel's tone strays from its superpixel's
 
 
@@ -67,6 +69,8 @@ def refine(sheet: Sheet, subject: Array, how: Refinement) -> Patch:
     _band_odds(
         ys, xs, top, left, nearby, sheet.evidence, regions.labels, sheet.bias, how.bias, how.coarse, odds
     )
+    if sheet.earlier and how.past:
+        _add_past_odds(ys, xs, top, left, sheet.shot.image, regions.labels, *sheet.earlier, how.past, how.past_levels, odds)
     if how.local:
         _add_local_odds(
             ys, xs, top, left, sheet.tone, regions.cells.index, regions.cells.side, regions.tone,
@@ -136,6 +140,22 @@ def _band_odds(
         y, x = top + ys[pixel], left + xs[pixel]
         odds[pixel] = evidence[y, x] + bias_weight * bias[labels[y, x]]
         odds[pixel] += coarse * (nearby[ys[pixel], xs[pixel]] / 127.5 - 1)
+
+
+@kernel
+def _add_past_odds(
+    ys: Array, xs: Array, top: int, left: int, image: Image, labels: Array, before: Image, mask: Mask,
+    shift: Array, weight: float, levels: float, odds: Array,
+) -> None:  # fmt: skip
+    """Equation 7 on pixels."""
+    for pixel in range(len(ys)):
+        y, x = top + ys[pixel], left + xs[pixel]
+        v, u = y + shift[labels[y, x], 1], x + shift[labels[y, x], 0]
+        if 0 <= v < mask.shape[0] and 0 <= u < mask.shape[1]:
+            squared = np.float32(0)
+            for channel in range(3):
+                squared += (np.float32(image[y, x, channel]) - np.float32(before[v, u, channel])) ** 2
+            odds[pixel] += (weight if mask[v, u] else -weight) / (1 + squared / (3 * levels**2))
 
 
 @kernel

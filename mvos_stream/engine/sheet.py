@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mvos_stream.core.arrays import Array, Image
+from mvos_stream.core.arrays import Array, Image, Mask
 from mvos_stream.core.camera import Pose
 from mvos_stream.core.faults import Fault
 from mvos_stream.engine.features.superpixels import Superpixels
@@ -42,6 +42,14 @@ class Behind(NamedTuple):
         return Behind(self.image[box].copy(), self.trust[box].copy())
 
 
+class Earlier(NamedTuple):
+    """The view's instant before, for the pixel cut."""
+
+    image: Image
+    mask: Mask
+    shift: Array  # as `Flow.shift`
+
+
 @dataclass(eq=False)
 class Sheet:
     shot: Shot
@@ -52,6 +60,7 @@ class Sheet:
     links: Links = NO_LINKS  # equations 2 and 3, as they enter the cut
     past: Links = NO_LINKS  # equation 7: `second` is in the instant before, or IDLE
     behind: Behind | None = None
+    earlier: Earlier | None = None
 
     def __post_init__(self) -> None:
         self.odds: Array = np.zeros(len(self.regions), np.float32)  # `evidence`, per superpixel
@@ -70,7 +79,7 @@ class Sheet:
     def drop_pixels(self) -> None:
         """Free what only the pixel cut reads, which is most of a sheet's memory."""
         self.tone = self.evidence = np.zeros(0, np.float32)
-        self.behind = None
+        self.behind = self.earlier = None
 
     def confidence(self, shows_subject: bool, any_view_does: bool) -> float:
         """The share of the subject that the other views explain, less what is known to be wrong."""

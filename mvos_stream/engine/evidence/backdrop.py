@@ -12,7 +12,7 @@ from mvos_stream.engine.features.pixels import Pixels
 from mvos_stream.engine.kernel import kernel
 from mvos_stream.engine.refine import Patch
 
-EDGE_TOLERANCE = 0.08  # grey levels of noise per unit of slope: edges shimmer
+EDGE_TOLERANCE = 0.055  # grey levels of noise per unit of slope: edges shimmer
 WATCH = 0.8
 TRUST_PER_S = 6.0
 GHOST_BIAS, GHOST_LEVEL = 1.3, 300.0  # an outline must show this much more in the backdrop than in the frame

@@ -15,10 +15,10 @@ from mvos_stream.engine.features.raster import Cells
 from mvos_stream.engine.kernel import kernel
 
 COLOUR = 0.6  # the weight of colour where the backdrop is not known
-CONTRAST, CLEAR = 0.0, 3.0
-SUREST, MOST_USUAL = 4.5, 1.0
+CONTRAST, CLEAR = 0.2, 3.3
+SUREST, MOST_USUAL = 3.5, 1.3
 DOUBT_IF_CHANGED, DOUBT_IF_SAME = 0.7, 0.25  # a learned backdrop in the subject's colours may be the subject
-VOUCHING = 0.5  # log-odds from which change or motion vouches for a pixel
+VOUCHING = 0.67  # log-odds from which change or motion vouches for a pixel
 CALM = 3.0  # log-odds against clutter below which they vouch for nothing
 
 

@@ -9,14 +9,14 @@ from mvos_stream.engine.features.raster import Cells
 from mvos_stream.engine.kernel import kernel
 
 MEMORY_S = 1.5
-OTHER_VIEWS = 0.3  # the weight of all views' subject colours in one view's model
+OTHER_VIEWS = 0.4  # the weight of all views' subject colours in one view's model
 WHOLE_SCENE = 0.5  # the share of the background model that is the whole picture, not what is round the subject
-UNHEARD = 1.7e-4  # the chance of a word that was never counted
+UNHEARD = 0.00012  # the chance of a word that was never counted
 STRONGEST = 5.5
-USUAL, USUAL_WEIGHT = 1.5e-3, 0.5  # the chance of a word on the subject that says nothing; per log from there
-CLUTTER_WEIGHT, CLUTTER_ODDS = 1.0, 1.0  # per log of a word's ratio to clutter; and at a ratio of one
-SHADE_WEIGHT, SHADE_IN_HULL = 0.8, 0.3
-CLUTTER_UNHEARD, LOOSE = 5.0, 0.3
+USUAL, USUAL_WEIGHT = 0.0012, 0.7  # the chance of a word on the subject that says nothing; per log from there
+CLUTTER_WEIGHT, CLUTTER_ODDS = 0.91, 0.88  # per log of a word's ratio to clutter; and at a ratio of one
+SHADE_WEIGHT, SHADE_IN_HULL = 0.3, 0.3
+CLUTTER_UNHEARD, LOOSE = 2.5, 0.3
 FEWEST_PIXELS = 100
 
 

@@ -13,7 +13,7 @@ PROBE_STRIDE = 12  # light and noise are measured on every so-many-th pixel
 TILE = 4  # probes to a side of one tile of uneven light
 CLOSE = 0.05  # a probe whose light is further from its tile's than this share has little say
 EVEN = 0.015  # a smaller gain is not worth applying
-LEAST_NOISE, LEAST_TINT_NOISE, NOISE, TINT_NOISE = 1.0, 1.0, 2.0, 2.0  # grey levels; and against the median
+LEAST_NOISE, LEAST_TINT_NOISE, NOISE, TINT_NOISE = 1.0, 1.0, 1.4, 2.4  # grey levels; and against the median
 
 
 class Noise(NamedTuple):

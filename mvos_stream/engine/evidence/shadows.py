@@ -9,7 +9,7 @@ from mvos_stream.core.arrays import Array
 from mvos_stream.engine.sheet import Shot
 from mvos_stream.engine.volume import Volume
 
-LIT, UNKNOWN, UNLIT = 2.0, 0.5, -0.3  # log-odds against a shadow, where the floor is seen unchanged and where it is not
+LIT, UNKNOWN, UNLIT = 2.3, 1.0, -0.46  # log-odds against a shadow, where the floor is seen unchanged and where it is not
 WITNESSES = 4  # views that are asked
 FURTHEST = 1.2  # of the cameras' reach: further from their focus, a ray has likely met a wall first
 

@@ -12,9 +12,9 @@ from mvos_stream.engine.features.raster import Cells
 from mvos_stream.engine.kernel import kernel
 
 SPREAD = 1.5  # cells
-SUSPECT, BEYOND, SMALL = 0.1, 0.4, 10
+SUSPECT, BEYOND, SMALL = 0.1, 0.6, 10
 MEMORY_S = 3.0
-CLUTTER, LEAST_CLUTTER = 1.5, 0.002  # the same against clutter
+CLUTTER, LEAST_CLUTTER = 1.2, 0.002  # the same against clutter
 NOT_A_SHADOW = 1.5  # `Change.covered` from which a pixel is clutter
 
 

@@ -20,9 +20,9 @@ from mvos_stream.engine.tracking.clock import LONGEST_STEP_S, Clock
 from mvos_stream.engine.tracking.stirring import Stirring
 from mvos_stream.engine.tracking.view import CELL, LIGHTNESS
 
-MARGIN, TIME_WEIGHT = 2, 0.4
+MARGIN, TIME_WEIGHT = 2, 0.5
 REFINEMENT = Refinement(
-    band_px=3, smooth=3.0, contrast=9.0, coarse=0.6, bias=1.0, local=0.0, lightness=LIGHTNESS, dispute=1.5
+    band_px=3, smooth=2.7, contrast=8.3, coarse=0.6, bias=1.0, local=0.0, lightness=LIGHTNESS, dispute=1.5, past=0.4
 )
 LIVELY = 0.1  # from this liveliness on, the seed is confined to what has changed
 SEED_S = 0.015  # beside a lively subject, the seed fades within this time

@@ -22,8 +22,8 @@ NEUTRAL, SURE = 0.25, 2.5  # doubt begins below these log-odds, and is whole thi
 UNSURE, BLIND = 0.25, 0.12  # the most doubt of a view that shows clutter; that of one that does not see the sample
 AGREED = 0.15  # dissent up to which a sample is subject in all views
 HIDDEN = 1.15  # and up to which it may be subject, hidden from one view in four
-EMPTY_RAY, EMPTIER_RAY = 2.5, 4.0  # log-odds per unit of dissent, up to 1 and from 1 to 2
-GAIN, SUREST = 0.3, 2.0  # what a superpixel gives to the samples on its ray, per unit of log-odds, up to these
+EMPTY_RAY, EMPTIER_RAY = 3.0, 4.5  # log-odds per unit of dissent, up to 1 and from 1 to 2
+GAIN, SUREST = 0.2, 2.0  # what a superpixel gives to the samples on its ray, per unit of log-odds, up to these
 CHOOSY, UNSPENT = 4.0, 0.5  # a sample's share falls with its dissent; and the share that none gets
 SAMPLE_NODES = 600
 

@@ -22,7 +22,7 @@ from mvos_stream.engine.volume import Volume
 
 MARGIN, TIME_WEIGHT = 3, 1.0
 REFINEMENT = Refinement(
-    band_px=4, smooth=3.0, contrast=9.0, coarse=0.6, bias=1.0, local=0.0, lightness=LIGHTNESS, dispute=1.5
+    band_px=4, smooth=3.0, contrast=9.0, coarse=0.6, bias=1.0, local=0.0, lightness=LIGHTNESS, dispute=1.5, past=0.5
 )
 KEYFRAMES, KEYFRAME_S = 4, 0.13
 SURVEY_S = 0.1  # after a search the whole stage is watched for this long, for what the search has missed

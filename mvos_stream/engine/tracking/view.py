@@ -24,7 +24,7 @@ from mvos_stream.engine.links.adjacent import adjacent, tone_steps
 from mvos_stream.engine.links.flow import flow
 from mvos_stream.engine.links.sift import Keypoints, sift_links
 from mvos_stream.engine.refine import Patch, Refinement
-from mvos_stream.engine.sheet import Behind, Sheet, Shot
+from mvos_stream.engine.sheet import Behind, Earlier, Sheet, Shot
 from mvos_stream.engine.tracking.clock import Clock
 from mvos_stream.engine.tracking.standing import carry_standing
 
@@ -32,8 +32,8 @@ CELL = 6  # working pixels
 # A cell with this many pixels above these odds enters the graph, with its rim.
 HOPE, HOPEFUL_PIXELS, RIM = 0.0, 6, 1
 LIGHTNESS = 2.5  # video keeps more detail in light than in colour
-COMPACTNESS, ROUNDS = 11.0, 1
-SMOOTH, CONTRAST = 1.2, 9.0  # equation 2: its weight, and the step in tone that halves it
+COMPACTNESS, ROUNDS = 12.0, 1
+SMOOTH, CONTRAST = 1.1, 7.5  # equation 2: its weight, and the step in tone that halves it
 LINK_HALF_LIFE_S = 0.25  # time links weaken across a gap
 BRIDGED = 0.4  # the mean quality of flow, where the subject seems to be, below which SIFT is asked too
 
@@ -142,7 +142,7 @@ class View:
         found = flow(regions, sheet.shot.image, before.regions, before.shot.image, self._shift[active])
         self._shift[:] = 0
         self._shift[active] = found.shift * (found.quality[:, None] > 0.5)
-        links = found.links
+        links, sheet.earlier = found.links, Earlier(before.shot.image, self.subject, found.shift)
         likely = found.quality[sheet.odds > 0]
         if before.subject.any() and likely.sum() < BRIDGED * len(likely):
             points = (Keypoints.find(one.shot.image, one.regions) for one in (sheet, before))
