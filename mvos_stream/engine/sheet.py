@@ -70,6 +70,7 @@ class Sheet:
         self.trust = 1.0  # in the view, which falls while it disagrees with the others
         self.in_sight = True  # whether the subject is in the picture, by the other views
         self.faults: list[Fault] = []
+        self.alike: Array = np.zeros(len(self.regions), np.float32)  # as `Verdict.alike`
         self.anchors: Array | None = None  # superpixels under a 3D sample of the subject that is on the stage
         self.bias: Array = np.zeros(len(self.regions), np.float32)  # the cues that only superpixels carry
         self.subject: Array = np.zeros(len(self.regions), bool)  # the labels of the latest cut

@@ -19,6 +19,7 @@ CONTRAST, CLEAR = 0.2, 3.3
 SUREST, MOST_USUAL = 3.5, 1.3
 DOUBT_IF_CHANGED, DOUBT_IF_SAME = 0.7, 0.25  # a learned backdrop in the subject's colours may be the subject
 VOUCHING = 0.67  # log-odds from which change or motion vouches for a pixel
+LIT_VOUCH = 0.7
 CALM = 3.0  # log-odds against clutter below which they vouch for nothing
 
 
@@ -36,7 +37,7 @@ def blend(
     """`motion` is log-odds per pixel, for where the backdrop is not trusted; `rarity` is `Unrest.odds`."""
     evidence = Evidence(np.empty(words.shape, np.float32), *np.zeros((2, *words.shape), bool))
     doubts = (0.0, 0.0) if backdrop.is_plate else (DOUBT_IF_CHANGED, DOUBT_IF_SAME)
-    constants = np.array([COLOUR, SUREST, *doubts, VOUCHING, CALM, CONTRAST, CLEAR, MOST_USUAL], np.float32)
+    constants = np.array([COLOUR, SUREST, *doubts, VOUCHING, CALM, CONTRAST, CLEAR, MOST_USUAL, LIT_VOUCH], np.float32)
     _blend(
         cells.boxes, words, colours.odds, colours.usual, colours.against_shade, colours.against_clutter, backdrop.pixels.words,
         backdrop.trust, *found, motion, rarity, constants, *evidence,
@@ -61,7 +62,7 @@ def _blend(
                 doubt = (if_changed if differs[y, x] else if_same) * max(colour_odds[back_words[y, x]], f(0))
                 sure = max(trust[y, x] - doubt, f(0))
                 moved = motion[y, x]
-                stirred[y, x] = stirs = sure * min(min(altered[y, x], covered[y, x]), surest) + (f(1) - sure) * moved > vouching
+                stirred[y, x] = stirs = sure * min(min(altered[y, x], covered[y, x] + constants[9] * max(no_shadow, f(0))), surest) + (f(1) - sure) * moved > vouching
                 vouched[y, x] = stirs & ((no_clutter > calm) | (no_clutter + against_clutter[word] > constants[7]))
                 known = min(min(altered[y, x] + min(usual[word], constants[8]), covered[y, x] + no_shadow + against_shade[word]) + contrast * colour_odds[word], surest)
                 total = sure * known + (f(1) - sure) * (moved + weight * colour_odds[word])

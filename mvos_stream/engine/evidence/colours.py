@@ -25,6 +25,7 @@ class Colours:
         self.counts = np.zeros((3, LATTICE_WORDS), np.float32)  # round the subject, on it, and in shade
         # Log-odds per word: against the set's colours, against any colour, and against the clutter in sight.
         self.odds, self.usual, self.against_shade, self.against_clutter = np.zeros((4, LATTICE_WORDS), np.float32)
+        self.usual += USUAL_WEIGHT * np.log(UNHEARD / USUAL)
         self._subject = np.zeros(LATTICE_WORDS, np.float32)
         self._area = 0
 

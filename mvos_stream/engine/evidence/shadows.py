@@ -28,7 +28,7 @@ class FloorLight:
         """float32 per cell. `others` are views with the unchanged share of each of their cells."""
         others = others[:: -(-len(others) // WITNESSES)] if others else ()
         if volume.floor is None or not others:
-            return np.full(self._grid, UNKNOWN, np.float32)
+            return np.zeros(self._grid, np.float32)
         known = (volume.floor, shot.pose, *(other.pose for other, _ in others))
         if len(known) != len(self._known) or any(a is not b for a, b in zip(known, self._known, strict=True)):
             self._known, self._places = known, self._find(shot, [other for other, _ in others], volume.floor, volume)

@@ -23,7 +23,7 @@ class Unrest:
         self.clutter = np.zeros(grid, np.float32)  # shares of the set's pixels, per cell
         self._history = np.zeros((*grid, 2), np.float32)
         self.suspected = np.zeros(grid, np.float32)
-        self.unchanged = np.full(grid, -1, np.float32)
+        self.unchanged = np.zeros(grid, np.float32)
         self.refuted = np.zeros(grid, bool)  # cells whose rays the other views find empty
 
     def odds(self) -> Array:

@@ -25,6 +25,7 @@ HIDDEN = 1.15  # and up to which it may be subject, hidden from one view in four
 EMPTY_RAY, EMPTIER_RAY = 3.0, 4.5  # log-odds per unit of dissent, up to 1 and from 1 to 2
 GAIN, SUREST = 0.2, 2.0  # what a superpixel gives to the samples on its ray, per unit of log-odds, up to these
 CHOOSY, UNSPENT = 4.0, 0.5  # a sample's share falls with its dissent; and the share that none gets
+LIGHTNESS, ALIKE = 0.4, 10.0  # views differ in light; the distance in tone at which they show two things
 SAMPLE_NODES = 600
 
 
@@ -36,6 +37,7 @@ class Verdict:
     gains: Array
     dissent: Array  # per superpixel: the least on its ray
     anchors: Array  # per superpixel: under one of `points` that is on the stage
+    alike: Array  # per superpixel, 0 to 1: how like its tone the other views show one of `points`
     blame: Array  # per view: the share of the subject that all others see and it denies
 
 
@@ -76,13 +78,16 @@ def judge(layer: Layer, odds: Array, trust: Array, sampler: Sampler, rng: np.ran
     gains = np.zeros(len(hits), np.float32)
     budget = (GAIN * np.clip(odds, 0, SUREST) * layer.area).astype(np.float32)
     _share_out(hits, each, budget, CHOOSY / allowance(views), UNSPENT, gains)
-    hits = slack.take(hits)
+    exact, hits = hits, slack.take(hits)
     nodes = np.flatnonzero((gains > 0.02 * GAIN) & (total > 0) & (hits != IDLE).all(1))[:SAMPLE_NODES]
     agreed = (each * (hits != UNSEEN)) @ says < AGREED
     points, solid = points.compress(agreed, axis=0), hits.compress(agreed, axis=0)
     anchors = touched(solid.compress(sampler.stage.holds(points, solid != UNSEEN, shots), axis=0), layer.count)
+    unlike = np.full(layer.count, np.inf, np.float32)
+    tone = np.concatenate([sheet.regions.tone for sheet in layer.sheets]) * np.array([LIGHTNESS, 1, 1], np.float32)
+    _unlike(exact.compress(agreed, axis=0), tone / np.float32(ALIKE), unlike)
     blame = _blame(layer, (odds > 1) | (stirred > 0.5), each, best[nearest])
-    return Verdict(points, solid, hits[nodes], gains[nodes], dissent[nearest], anchors, blame)
+    return Verdict(points, solid, hits[nodes], gains[nodes], dissent[nearest], anchors, np.maximum(1 - unlike, 0), blame)
 
 
 def _blame(layer: Layer, likely: Array, doubts: Array, best: Array) -> Array:
@@ -154,3 +159,17 @@ def _share_out(hits: Array, doubts: Array, budget: Array, choosy: float, unspent
             hit = hits[sample, view]
             if hit >= 0:
                 gains[sample] += budget[hit] * claims[sample] / claimed[hit]
+
+
+@kernel
+def _unlike(hits: Array, tone: Array, least: Array) -> None:
+    """Per superpixel, the least distance in tone from where its samples fall in the next three views."""
+    views = hits.shape[1]
+    for sample in range(len(hits)):
+        for view in range(views):
+            own = hits[sample, view]
+            for step in range(1, min(views, 4) if own >= 0 else 0):
+                other = hits[sample, (view + step) % views]
+                if other >= 0:
+                    squared = (tone[own, 0] - tone[other, 0]) ** 2 + (tone[own, 1] - tone[other, 1]) ** 2
+                    least[own] = min(least[own], np.sqrt(squared + (tone[own, 2] - tone[other, 2]) ** 2))

@@ -7,8 +7,8 @@ from mvos_stream.engine.graph.energy import Links
 from mvos_stream.engine.sheet import Sheet
 from mvos_stream.engine.tracking.geometry import AGREED, HIDDEN, empty_ray
 
-BLAMELESS, BLAMED = 0.08, 0.15  # trust in a view begins to fall at this blame, and is gone this much later
-FALL_S, RISE_S = 0.05, 0.3
+BLAMELESS, BLAMED = 0.04, 0.04  # trust in a view begins to fall at this blame, and is gone this much later
+FALL_S, RISE_S = 0.05, 0.7
 TRUSTED = 0.5
 STANDING_S = 2.0  # for so long, what all views have agreed on may be hidden from one
 EXCUSED = 0.3  # the dissent that it is charged meanwhile

@@ -196,11 +196,12 @@ class Tracker:
             sheet.bias += sheet.marks
         odds = np.concatenate([sheet.odds + sheet.bias for sheet in layer.sheets])
         verdict = judge(layer, odds, np.array([view.trust for view in views]), self._sampler, rng)
-        parts = (layer.split(part) for part in (verdict.dissent, verdict.anchors))
-        for view, sheet, blame, dissent, anchors in zip(views, layer.sheets, verdict.blame, *parts, strict=True):
+        parts = (layer.split(part) for part in (verdict.dissent, verdict.anchors, verdict.alike))
+        for view, sheet, blame, dissent, anchors, alike in zip(views, layer.sheets, verdict.blame, *parts, strict=True):
             sheet.trust = view.trust = trust_after(view.trust, blame, self._clock.elapsed_s)
             if len(views) == 1:  # alone, a view cannot tell depth, so it keeps to what it had
                 anchors = sheet.regions.mean_of(view.subject) > 0
+            sheet.alike = alike
             hear(sheet, dissent, anchors)
         self._window.push(layer)
         odds = np.concatenate([sheet.odds + sheet.bias for sheet in layer.sheets])
