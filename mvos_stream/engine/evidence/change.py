@@ -18,6 +18,7 @@ DARKEST_SHADOW = 0.45  # the share of the light that a shadow leaves
 SHADOW_TINT = 0.06  # grey levels of tint that a shadow may bring per level of darkening
 SHADOW = 2.3  # the deviations that a shadow counts as; from 3 on, a pixel leans to subject
 BRIGHTER = 3.9  # and how much less that counts for one that is only brighter
+BRIGHTER_IF_LEARNED = 0.6  # a learned backdrop holds shadows, which leave
 TEXTURE, TEXTURE_NOISE = 2.0, 9.7  # log-odds of the backdrop's texture; the noise that hides it
 
 
@@ -32,8 +33,8 @@ class Change(NamedTuple):
 def change(pixels: Pixels, backdrop: Backdrop, lines: Array) -> Change:
     shape, back = pixels.slope.shape, backdrop.pixels
     found = Change(np.empty(shape, np.float32), np.empty(shape, np.float32), np.zeros(shape, bool))
-    tolerances = np.array([backdrop.noise, EDGE_TOLERANCE, FRAME_EDGE_TOLERANCE, WEIGHT, backdrop.light.noise.tint, TINT_EDGE, BLEED, RINGING], np.float32)
-    shadows = np.array([DARKEST_SHADOW, SHADOW_TINT, SHADOW, BRIGHTER, TEXTURE, TEXTURE_NOISE], np.float32)
+    tolerances = np.array([backdrop.light.noise.light, EDGE_TOLERANCE, FRAME_EDGE_TOLERANCE, WEIGHT, backdrop.light.noise.tint, TINT_EDGE, BLEED, RINGING], np.float32)
+    shadows = np.array([DARKEST_SHADOW, SHADOW_TINT, SHADOW, BRIGHTER if backdrop.is_plate else BRIGHTER_IF_LEARNED, TEXTURE, TEXTURE_NOISE], np.float32)
     _change(lines, rows(pixels.image), pixels.slope, rows(back.image), back.slope, tolerances, shadows, *found)
     return found
 

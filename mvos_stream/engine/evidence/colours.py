@@ -1,5 +1,7 @@
 """Equation 1 in a stream: word counts that are carried from instant to instant."""
 
+import math
+
 import numpy as np
 
 from mvos_stream.core.arrays import Array, Mask
@@ -10,13 +12,14 @@ from mvos_stream.engine.kernel import kernel
 
 MEMORY_S = 1.5
 OTHER_VIEWS = 0.4  # the weight of all views' subject colours in one view's model
-WHOLE_SCENE = 0.5  # the share of the background model that is the whole picture, not what is round the subject
+WHOLE_SCENE = 0.65  # the share of the background model that is the whole picture, not what is round the subject
 UNHEARD = 0.00012  # the chance of a word that was never counted
 STRONGEST = 5.5
 USUAL, USUAL_WEIGHT = 0.0012, 0.7  # the chance of a word on the subject that says nothing; per log from there
 CLUTTER_WEIGHT, CLUTTER_ODDS = 0.91, 0.88  # per log of a word's ratio to clutter; and at a ratio of one
 SHADE_WEIGHT, SHADE_IN_HULL = 0.3, 0.3
 CLUTTER_UNHEARD, LOOSE = 2.5, 0.3
+SEEDED = 0.7
 FEWEST_PIXELS = 100
 
 
@@ -26,7 +29,7 @@ class Colours:
         # Log-odds per word: against the set's colours, against any colour, and against the clutter in sight.
         self.odds, self.usual, self.against_shade, self.against_clutter = np.zeros((4, LATTICE_WORDS), np.float32)
         self.usual += USUAL_WEIGHT * np.log(UNHEARD / USUAL)
-        self._subject = np.zeros(LATTICE_WORDS, np.float32)
+        self._subject = np.full(LATTICE_WORDS, math.log(UNHEARD), np.float32)  # log of each word's chance
         self._area = 0
 
     def count(
@@ -43,10 +46,14 @@ class Colours:
     def update(self, all_views: Array, seeded: Array | np.float32, scene_words: Array) -> None:
         """`all_views` is the mean of their subject counts; `scene_words` samples the rest of the picture."""
         scene = np.bincount(scene_words, minlength=LATTICE_WORDS).astype(np.float32)
-        subject = self.counts[1] + seeded + np.float32(OTHER_VIEWS) * all_views
-        self._subject = subject / subject.sum()
-        constants = np.array([WHOLE_SCENE, UNHEARD, STRONGEST, USUAL, USUAL_WEIGHT, SHADE_WEIGHT, 1 / (self.counts[1].sum() + FEWEST_PIXELS)], np.float32)
-        _odds(self._subject, self.counts[0], self.counts[2], scene, constants, self.odds, self.usual, self.against_shade)
+        subject = self.counts[1] + np.float32(OTHER_VIEWS) * all_views
+        subject += seeded * np.float32(1 + SEEDED * subject.sum() / (self._area + FEWEST_PIXELS))
+        self._subject = front = np.log(_shares(subject) + np.float32(UNHEARD))
+        back = (1 - WHOLE_SCENE) * _shares(self.counts[0]) + WHOLE_SCENE * _shares(scene)
+        self.odds = np.clip(front - np.log(back + np.float32(UNHEARD)), -STRONGEST, STRONGEST)
+        self.usual = USUAL_WEIGHT * (front - math.log(USUAL))
+        shade = self.counts[2] / (self.counts[1].sum() + FEWEST_PIXELS)
+        self.against_shade = SHADE_WEIGHT * (front - np.log(shade + np.float32(UNHEARD)))
 
     def set_against(self, words: Array, cells: Cells, differs: Array, subject: Mask, unrest: Unrest) -> None:
         """Take the clutter's colours from this very frame, since a screen cuts to new ones at any time."""
@@ -54,7 +61,7 @@ class Colours:
         _count_clutter(words, cells.boxes, differs, subject, unrest.refuted[cells.index >= 0], LOOSE * unrest.suspected[cells.index >= 0], counts)
         counts /= self._area + FEWEST_PIXELS
         unheard = np.float32(UNHEARD * (1 + CLUTTER_UNHEARD * counts.sum()))
-        self.against_clutter = CLUTTER_ODDS + CLUTTER_WEIGHT * np.log((self._subject + UNHEARD) / (counts + unheard))
+        self.against_clutter = CLUTTER_ODDS + CLUTTER_WEIGHT * (self._subject - np.log(counts + unheard))
 
 
 @kernel
@@ -83,18 +90,5 @@ def _count_clutter(words: Array, boxes: Array, differs: Array, subject: Mask, re
                 counts[words[y, x]] += np.float32(differs[y, x] * (1 if refuted[box] else 0 if subject[y, x] else loose[box]))
 
 
-@kernel
-def _odds(subject: Array, near: Array, shade: Array, scene: Array, constants: Array, odds: Array, usual: Array, against_shade: Array) -> None:
-    f = np.float32
-    whole, unheard, strongest, plain, weight = constants[0], constants[1], constants[2], constants[3], constants[4]
-    around = everywhere = f(1e-6)
-    for word in range(len(odds)):
-        around, everywhere = around + near[word], everywhere + scene[word]
-    per_near, per_scene, rarest = (f(1) - whole) / around, whole / everywhere, weight * np.log(unheard / plain)
-    for word in range(len(odds)):
-        front, back = subject[word], near[word] * per_near + scene[word] * per_scene
-        odds[word], usual[word], against_shade[word] = 0, rarest, 0
-        if front + back > f(0.01) * unheard:
-            odds[word] = min(max(np.log((front + unheard) / (back + unheard)), -strongest), strongest)
-            usual[word] = weight * np.log((front + unheard) / plain)
-            against_shade[word] = constants[5] * np.log((front + unheard) / (shade[word] * constants[6] + unheard))
+def _shares(counts: Array) -> Array:
+    return np.asarray(counts * np.float32(1 / (counts.sum() + 1e-6)))

@@ -7,7 +7,7 @@ from mvos_stream.core.arrays import Array, Mask
 from mvos_stream.engine.features.pixels import LATTICE_WORDS
 from mvos_stream.engine.kernel import kernel
 
-ODDS = 2.0
+ODDS, ODDS_OUTSIDE = 2.0, 1.3
 SPECK_PX, GAP_PX = 2, 13  # change that is smaller is noise; a gap in it that is smaller is flat subject
 SPENT = 0.02
 
@@ -16,7 +16,8 @@ class Seed:
     def __init__(self, mask: Mask, words: Array) -> None:
         self.strength = 1.0
         self._found, self._words = mask, words
-        self._keep(mask)
+        self._mask, self._colours = mask, self._count(mask)
+        self.pin(np.zeros_like(mask))
 
     @property
     def holds(self) -> bool:
@@ -25,38 +26,42 @@ class Seed:
     @property
     def colours(self) -> Array:
         """Word counts of the seed, as far as it still holds."""
-        return self._colours * np.float32(self.strength)
+        return np.asarray(self._colours * np.float32(self.strength) + self._pinned_colours)
+
+    def pin(self, region: Array) -> None:
+        """In this region of the working image, and only there, the seed does not fade."""
+        self._pinned, self.is_pinned = region, bool(region.any())
+        self._pinned_colours = self._count(self._found * region)
 
     def hold(self, lines: Array, differs: Array, trust: Array, odds: Array) -> None:
         """Draw `odds` towards the seed where nothing has changed and the backdrop is not trusted yet."""
-        _hold(lines, self._mask, differs, trust, np.float32(self.strength), np.float32(ODDS), odds)
+        if self.strength or self.is_pinned:
+            constants = np.array([self.strength, ODDS, -ODDS_OUTSIDE], np.float32)
+            _hold(lines, self._mask, self._found, self._pinned, differs, trust, constants, odds)
 
     def confine(self, differs: Array) -> None:
         """Keep only what lies among changed pixels: beside a lively subject, the rest is the set."""
         changed = cv2.morphologyEx(differs.view(np.uint8), cv2.MORPH_OPEN, np.ones((SPECK_PX,) * 2, np.uint8))
         among = cv2.morphologyEx(changed, cv2.MORPH_CLOSE, np.ones((GAP_PX,) * 2, np.uint8))
-        self._keep(self._found * (among > 0))
-
-    def _keep(self, mask: Mask) -> None:
-        self._mask = mask
-        self._colours = np.bincount(self._words[mask > 0], minlength=LATTICE_WORDS).astype(np.float32)
+        self._mask = self._found * (among > 0)
+        self._colours = self._count(self._mask)
 
     def fade(self, time_constants: float) -> None:
         self.strength *= float(np.exp(-time_constants)) * (self.strength > SPENT)
 
+    def _count(self, mask: Mask) -> Array:
+        return np.bincount(self._words[mask > 0], minlength=LATTICE_WORDS).astype(np.float32)
+
 
 @kernel
 def _hold(
-    lines: Array,
-    mask: Mask,
-    differs: Array,
-    trust: Array,
-    strength: np.float32,
-    level: np.float32,
+    lines: Array, mask: Mask, found: Mask, pinned: Array, differs: Array, trust: Array, constants: Array,
     odds: Array,
-) -> None:
+) -> None:  # fmt: skip
+    strength, inside, outside = constants[0], constants[1], constants[2]
     for line in range(len(lines)):
         y = lines[line, 0]
         for x in range(np.int64(lines[line, 1]), np.int64(lines[line, 2])):
             if not differs[y, x]:
-                odds[y, x] += strength * (1 - trust[y, x]) * ((level if mask[y, x] else -level) - odds[y, x])
+                pull, held = (np.float32(1), found[y, x]) if pinned[y, x] else (strength, mask[y, x])
+                odds[y, x] += pull * (1 - trust[y, x]) * ((inside if held else outside) - odds[y, x])

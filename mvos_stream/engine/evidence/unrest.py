@@ -13,6 +13,7 @@ from mvos_stream.engine.kernel import kernel
 
 SPREAD = 1.5  # cells
 SUSPECT, BEYOND, SMALL = 0.1, 0.6, 10
+LOOSE = 0.3
 MEMORY_S = 3.0
 CLUTTER, LEAST_CLUTTER = 1.2, 0.002  # the same against clutter
 NOT_A_SHADOW = 1.5  # `Change.covered` from which a pixel is clutter
@@ -44,7 +45,7 @@ class Unrest:
         share[0] = 0
         suspected = np.minimum(share / SUSPECT, 1).astype(np.float32)[parts] ** 2
         self.refuted, self.suspected = refuted, suspected
-        clutter = np.maximum(certain, loose * suspected)
+        clutter = np.maximum(certain, loose * np.maximum(suspected, LOOSE))
         same, clutter = cv2.split(cv2.GaussianBlur(cv2.merge([same, clutter]), (0, 0), SPREAD))
         self._history *= np.exp(-elapsed_s / MEMORY_S)
         self._history += cv2.merge([same + clutter + 0.01, clutter])

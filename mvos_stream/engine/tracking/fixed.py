@@ -20,12 +20,13 @@ from mvos_stream.engine.tracking.clock import LONGEST_STEP_S, Clock
 from mvos_stream.engine.tracking.stirring import Stirring
 from mvos_stream.engine.tracking.view import CELL, LIGHTNESS
 
-MARGIN, TIME_WEIGHT = 2, 0.5
+MARGIN, TIME_WEIGHT = 2, 0.4
 REFINEMENT = Refinement(
     band_px=3, smooth=2.7, contrast=8.3, coarse=0.6, bias=1.0, local=0.0, lightness=LIGHTNESS, dispute=1.5, past=0.4
 )
 LIVELY = 0.1  # from this liveliness on, the seed is confined to what has changed
 SEED_S = 0.015  # beside a lively subject, the seed fades within this time
+FIRST_TRUST, FIRST_HALO_PX = 0.4, 4
 RECENT_S = 0.05  # a pixel that moved longer ago vouches for nothing, and may be a ghost
 
 
@@ -42,7 +43,7 @@ class FixedCues:
         self._slips = SlipWatch()
         self._clear = np.ones(self._grid, bool)  # cells that are well clear of the subject
         self._changed: Array  # per cell
-        self._differs: Array  # per pixel
+        self.differs: Array  # per pixel
 
     def watch(self, shot: Shot, subject: Mask, points: Array, clock: Clock) -> tuple[Image, Array]:
         backdrop, plate = self.backdrop, self.plate
@@ -65,19 +66,20 @@ class FixedCues:
     ) -> tuple[Backdrop, Change, Array]:
         backdrop = self.backdrop
         found = change(pixels, backdrop, cells.lines)
-        self._differs = found.differs
+        self.differs, self._covered = found.differs, found.covered
+        self._colour_odds = colours.odds
         if backdrop.is_plate:
             return backdrop, found, found.altered
         self.motion = self.motion or Motion(pixels.image)
-        return backdrop, found, self.motion.odds(pixels, cells.lines, colours.odds, backdrop.noise, clock.now_s)
+        return backdrop, found, self.motion.odds(pixels, cells.lines, colours.odds, clock.now_s)
 
     def amend(self, cells: Cells, evidence: Evidence, clock: Clock) -> None:
         if self.motion:
             self.motion.vouch_if_moved(cells.lines, clock.now_s - RECENT_S, evidence.vouched)
-        if self.seed and self.seed.strength:
-            if clock.liveliness > LIVELY:
-                self.seed.confine(self._differs)
-            self.seed.hold(cells.lines, self._differs, self.backdrop.trust, evidence.odds)
+        if self.seed:
+            if self.seed.strength and clock.liveliness > LIVELY:
+                self.seed.confine(self.differs)
+            self.seed.hold(cells.lines, self.differs, self.backdrop.trust, evidence.odds)
 
     def known_change(self, image: Image, subject: Mask) -> Array:
         """Log-odds of change over the whole image, as far as the backdrop is trusted."""
@@ -89,6 +91,8 @@ class FixedCues:
         if not self.backdrop.is_plate:
             self.motion, self.seed = Motion(shot.image), Seed(subject, Pixels.read(shot.image).words)
             self.stirring = Stirring(shot.lens.raster.shape)
+            trust = self.backdrop.trust
+            trust[:] = np.maximum(trust, FIRST_TRUST * (grow(subject, int(FIRST_HALO_PX)) == 0))
 
     def learn(
         self, pixels: Pixels, cells: Cells, patch: Patch, subject: Mask, claimed: Array, clock: Clock
@@ -98,12 +102,12 @@ class FixedCues:
             self.plate.renew(pixels.image, self._changed, self._clear, min(clock.elapsed_s, LONGEST_STEP_S))
         if self.motion is None:
             return 0, 0
-        self.backdrop.learn(pixels, cells.lines, self._differs, subject, clock.step_s)
+        self.backdrop.learn(pixels, cells.lines, self.differs, self._covered, subject, self._colour_odds, clock.step_s)
         idle = cells.index < 0
         self.backdrop.settle(np.argwhere(idle & (self._unsettled_s > 0)).copy(), CELL, clock.step_s)
         self._unsettled_s = np.where(idle, self._unsettled_s - clock.step_s, 1 / TRUST_PER_S)
         if patch.mask.size:
-            stale = self._differs[patch.box] & (self.motion.moved_at[patch.box] < clock.now_s - RECENT_S)
+            stale = self.differs[patch.box] & (self.motion.moved_at[patch.box] < clock.now_s - RECENT_S)
             self.backdrop.forget_ghosts(pixels, patch, stale)
         moved = ((self.motion.moved_at[patch.box] == clock.now_s) & (patch.mask > 0)).view(np.uint8)
         if moved.size:  # noise moves single pixels
@@ -112,7 +116,7 @@ class FixedCues:
             self.seed.fade(clock.elapsed_s * clock.liveliness / SEED_S)
             self.stirring = self.stirring if self.seed.holds or not patch.mask.size else None
         if self.stirring:
-            self.stirring.add(self._differs)
+            self.stirring.add(self.differs)
         return int(np.count_nonzero(moved)), int(np.count_nonzero(patch.mask))
 
     def scene_words(self, image: Image, side: int) -> Array:

@@ -35,4 +35,4 @@ def hear(sheet: Sheet, dissent: Array, anchors: Array) -> None:
     sheet.refuted = dissent > REFUTED
     sheet.bias += empty_ray(dissent)
     sheet.standing = np.where(anchors, 1, sheet.standing * excused)
-    sheet.anchors = anchors | excused | (sheet.marks > 0) | (sheet.trust < TRUSTED)
+    sheet.anchors = anchors | excused | (sheet.marks > 0)

@@ -27,6 +27,7 @@ from mvos_stream.engine.evidence.blend import SUREST
 from mvos_stream.engine.tracking.parts import anchored
 from mvos_stream.engine.tracking.moving import MovingCues
 from mvos_stream.engine.tracking.sampler import Sampler
+from mvos_stream.engine.tracking.statues import Statues
 from mvos_stream.engine.tracking.stirring import overlooked
 from mvos_stream.engine.tracking.view import CELL, View
 from mvos_stream.engine.window import Layer, Window
@@ -43,6 +44,7 @@ class Tracker:
     def __init__(self, stage: Stage, window: Window, workers: Workers, memories: Learned) -> None:
         self._stage, self._window, self._workers, self._memories = stage, window, workers, memories
         self._views: dict[str, View] = {}
+        self._statues: Statues | None = None
         self._floors: dict[str, FloorLight] = {}
         self._on_stage, self._lost_s = 0.0, np.inf  # the share of `_points` that is; how long ago it vanished
         self._clock, self._sampler = Clock(), Sampler(stage)
@@ -127,6 +129,10 @@ class Tracker:
     def _search(
         self, shots: Sequence[Shot], views: Sequence[View], stirring: Array | None, rng: np.random.Generator
     ) -> None:
+        layer, points = self._find(shots, views, stirring, rng)
+        self._begin(layer, points, shots, views, stirring)
+
+    def _find(self, shots, views, stirring, rng):
         described, _ = describe(shots, search.DETAIL, None, self._workers, rng)
         for one, view in zip(described, views, strict=True):
             if stirring is None and isinstance(view.cues, FixedCues):
@@ -136,7 +142,9 @@ class Tracker:
         volume = self._stage.volume_for(shots)
         if any(shot.guide is not None for shot in shots):
             spread_marks(Layer([one.sheet for one in described]), volume, rng)
-        layer, points = search.search(described, volume, stirring, self._workers, rng)
+        return search.search(described, volume, stirring, self._workers, rng)
+
+    def _begin(self, layer, points, shots, views, stirring):
         self._window.push(layer)
         self._window.cut()
         self._points, self._searched_s = points[:CARRIED_POINTS], 0.0
@@ -146,6 +154,13 @@ class Tracker:
             if stirring is not None and isinstance(view.cues, FixedCues):
                 view.cues.backdrop.trust[patch.box][patch.mask > 0] = 0  # the subject was learned as backdrop
         self._workers.map(View.begin, views, layer.sheets, self._patches)
+        self._statues = Statues(points[: 10 * CARRIED_POINTS], shots, self._stage.volume)
+        self._pin()
+
+    def _pin(self) -> None:
+        for name, view in self._views.items():
+            if isinstance(view.cues, FixedCues) and view.cues.seed:
+                view.cues.seed.pin(self._statues.region(name))
 
     def _track(self, shots: Sequence[Shot], views: Sequence[View], rng: np.random.Generator) -> None:
         clock, before = self._clock, self._window.newest
@@ -173,6 +188,10 @@ class Tracker:
         self._patches = [patch for patch, _ in settled]
         clock.follow(*np.sum([counts for _, counts in settled], axis=0))
         self._find_faults(layer, views)
+        if self._statues and self._statues.remain:
+            pairs = zip(shots, views, strict=True)
+            if self._statues.watch({shot.name: v.cues.differs for shot, v in pairs if isinstance(v.cues, FixedCues)}):
+                self._pin()
 
     def _find_faults(self, layer: Layer, views: Sequence[View]) -> None:
         shots, anyone = [sheet.shot for sheet in layer.sheets], any(patch.mask.size for patch in self._patches)
