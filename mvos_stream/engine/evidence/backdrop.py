@@ -14,7 +14,7 @@ from mvos_stream.engine.refine import Patch
 
 EDGE_TOLERANCE = 0.055  # grey levels of noise per unit of slope: edges shimmer
 WATCH = 0.8
-DISTRUST, SHADED, CONTRADICTED = 1.0, 0.4, 0.0
+SHADED = 0.4  # how fast a shadow wears trust down, against any other change
 TRUST_PER_S = 6.0
 GHOST_BIAS, GHOST_LEVEL = 1.1, 300.0  # an outline must show this much more in the backdrop than in the frame
 
@@ -36,9 +36,9 @@ class Backdrop:
         _watch(image, self.pixels.image, self.pixels.slope, side, WATCH * max(self.light.noise), EDGE_TOLERANCE, probes)
         return probes >= 2
 
-    def learn(self, pixels: Pixels, lines: Array, differs: Array, covered: Array, subject: Mask, colour_odds: Array, seconds: float) -> None:
+    def learn(self, pixels: Pixels, lines: Array, differs: Array, covered: Array, subject: Mask, seconds: float) -> None:
         """Off the mask, a pixel gains trust if it matches. Otherwise it loses it, and is then replaced."""
-        _learn(lines, *pixels, differs, covered, subject, seconds * TRUST_PER_S, DISTRUST, SHADED, CONTRADICTED, colour_odds, *self.pixels, self.trust)
+        _learn(lines, *pixels, differs, covered, subject, seconds * TRUST_PER_S, SHADED, *self.pixels, self.trust)
 
     def take(self, pixels: Pixels, lines: Array) -> None:
         _take(lines, *pixels, *self.pixels)
@@ -81,17 +81,14 @@ def _watch(
 
 @kernel
 def _learn(
-    lines: Array, image: Image, slope: Array, words: Array, differs: Array, covered: Array, subject: Mask, rate: float, distrust: float, shaded: float, contradicted: float, colour_odds: Array,
+    lines: Array, image: Image, slope: Array, words: Array, differs: Array, covered: Array, subject: Mask, rate: float, shaded: float,
     back: Image, back_slope: Array, back_words: Array, trust: Array,
 ) -> None:  # fmt: skip
     for line in range(len(lines)):
         y = lines[line, 0]
         for x in range(np.int64(lines[line, 1]), np.int64(lines[line, 2])):
-            if subject[y, x]:
-                if covered[y, x] < 0.5 or not differs[y, x]:
-                    trust[y, x] = max(trust[y, x] - rate * contradicted * max(colour_odds[back_words[y, x]], 0), 0)
-            else:
-                trust[y, x] = min(trust[y, x] + rate * (1 if not differs[y, x] else -distrust if covered[y, x] > 0.5 else -shaded), 1)
+            if not subject[y, x]:
+                trust[y, x] = min(trust[y, x] + rate * (1 if not differs[y, x] else -1 if covered[y, x] > 0.5 else -shaded), 1)
                 if trust[y, x] < 0:
                     trust[y, x], back_slope[y, x], back_words[y, x] = 0, slope[y, x], words[y, x]
                     for channel in range(3):

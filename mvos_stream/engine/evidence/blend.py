@@ -14,7 +14,7 @@ from mvos_stream.engine.evidence.colours import Colours
 from mvos_stream.engine.features.raster import Cells
 from mvos_stream.engine.kernel import kernel
 
-COLOUR = 0.6  # the weight of colour where the backdrop is not known
+COLOUR = 0.7  # the weight of colour where the backdrop is not known
 CONTRAST, CLEAR = 0.2, 3.3
 SUREST, MOST_USUAL = 3.5, 1.3
 DOUBT_IF_CHANGED, DOUBT_IF_SAME = 0.7, 0.25  # a learned backdrop in the subject's colours may be the subject

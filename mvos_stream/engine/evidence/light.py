@@ -13,7 +13,7 @@ PROBE_STRIDE = 12  # light and noise are measured on every so-many-th pixel
 TILE = 4  # probes to a side of one tile of uneven light
 CLOSE = 0.05  # a probe whose light is further from its tile's than this share has little say
 EVEN = 0.015  # a smaller gain is not worth applying
-LEAST_NOISE, LEAST_TINT_NOISE, NOISE, TINT_NOISE = 1.0, 1.0, 1.4, 2.4  # grey levels; and against the median
+LEAST_NOISE, LEAST_TINT_NOISE, NOISE, TINT_NOISE = 1.0, 1.3, 0.65, 1.35  # grey levels; and against the median
 
 
 class Noise(NamedTuple):
@@ -39,7 +39,7 @@ class Light:
             _pull_of_tiles(probes, gain, self._uneven.ravel(), CLOSE, sums.reshape(-1, 2))
             spread = cv2.GaussianBlur(sums, (3, 3), 0.7)
             self._uneven = (spread[..., 0] + 0.5 * cv2.blur(self._uneven, (3, 3))) / (spread[..., 1] + 0.5)
-        light, tint = _median_residuals(probes, gain, self._uneven.ravel())
+        light, tint = _residuals(probes, gain, self._uneven.ravel())
         self.noise = Noise(max(NOISE * light, LEAST_NOISE), max(TINT_NOISE * tint, LEAST_TINT_NOISE))
         if np.abs(self._uneven - 1).max() < EVEN and np.abs(gain - 1).max() < EVEN / 3:
             return image
@@ -62,13 +62,13 @@ def _probes(image: Image, back: Image, subject: Mask, stride: int, side: int, co
 
 
 @kernel
-def _median(counts: Array) -> float:
+def _quantile(counts: Array, share: float) -> float:
     """Of a histogram, in bins, with each bin's values spread evenly over it."""
-    left, place = counts.sum() / 2, 0
-    while counts[place] < left:
+    left, place = counts.sum() * share, 0
+    while counts[place] < left and place < len(counts) - 1:
         left -= counts[place]
         place += 1
-    return float(place + left / counts[place])
+    return float(place + left / max(counts[place], 1))
 
 
 @kernel
@@ -80,7 +80,7 @@ def _median_gain(probes: Array, gain: Array) -> None:
         for probe in range(len(probes)):
             seen, known = probes[probe, channel] + 1, probes[probe, 3 + channel] + 1
             counts[min(int(known / seen * per_unit + 0.5), len(counts) - 1)] += 1 if max(seen, known) > 252 else 100
-        gain[channel] = (_median(counts) - 0.5) / per_unit
+        gain[channel] = (_quantile(counts, 0.5) - 0.5) / per_unit
 
 
 @kernel
@@ -99,9 +99,9 @@ def _pull_of_tiles(probes: Array, gain: Array, uneven: Array, close: float, sums
 
 
 @kernel
-def _median_residuals(probes: Array, gain: Array, uneven: Array) -> tuple[float, float]:
+def _residuals(probes: Array, gain: Array, uneven: Array) -> tuple[float, float]:
     f, per_level = np.float32, np.float32(2)
-    counts = np.zeros((2, 13), np.int32)  # a residual past the last bin is no noise
+    counts = np.zeros((2, 17), np.int32)  # a residual past the last bin is no noise
     for probe in range(len(probes)):
         scale = uneven[int(probes[probe, 6])]
         b = scale * gain[0] * probes[probe, 0] - probes[probe, 3]
@@ -109,9 +109,9 @@ def _median_residuals(probes: Array, gain: Array, uneven: Array) -> tuple[float,
         r = scale * gain[2] * probes[probe, 2] - probes[probe, 5]
         light = (b + g + r) * f(1 / 3)
         tint = np.sqrt(((b - light) ** 2 + (g - light) ** 2 + (r - light) ** 2) * f(1 / 2))
-        counts[0, min(int(abs(light) * per_level), 12)] += 1
-        counts[1, min(int(tint * per_level), 12)] += 1
-    return _median(counts[0]) / per_level, _median(counts[1]) / per_level
+        counts[0, min(int(abs(light) * per_level), 16)] += 1
+        counts[1, min(int(tint * per_level), 16)] += 1
+    return _quantile(counts[0, :-1], 0.88) / per_level, _quantile(counts[1, :-1], 0.88) / per_level
 
 
 @kernel

@@ -18,7 +18,7 @@ from mvos_stream.engine.kernel import kernel
 from mvos_stream.engine.links.flow import pick_probes
 from mvos_stream.engine.sheet import Shot
 
-NEAREST = 0.9  # of the subject's distance: no part of the set but the floor is looked for nearer
+NEAREST = 1.3  # of the subject's distance: no part of the set but the floor is looked for nearer
 MOST_DEPTHS = 24
 MATCH = 5.0  # mean difference in grey levels up to which a match is beyond doubt
 HIDDEN = 0.25  # the share of a superpixel's probes under an old mask from which it counts as hidden

@@ -9,6 +9,7 @@ from mvos_stream.engine.kernel import kernel
 
 ODDS, ODDS_OUTSIDE = 2.0, 1.3
 SPECK_PX, GAP_PX = 2, 13  # change that is smaller is noise; a gap in it that is smaller is flat subject
+OWN_COLOUR, UNCOVERED = 1.0, 0.4
 SPENT = 0.02
 
 
@@ -33,11 +34,15 @@ class Seed:
         self._pinned, self.is_pinned = region, bool(region.any())
         self._pinned_colours = self._count(self._found * region)
 
-    def hold(self, lines: Array, differs: Array, trust: Array, odds: Array) -> None:
+    def hold(self, lines: Array, differs: Array, replaced: Array, trust: Array, odds: Array) -> None:
         """Draw `odds` towards the seed where nothing has changed and the backdrop is not trusted yet."""
         if self.strength or self.is_pinned:
             constants = np.array([self.strength, ODDS, -ODDS_OUTSIDE], np.float32)
-            _hold(lines, self._mask, self._found, self._pinned, differs, trust, constants, odds)
+            _hold(lines, self._mask, self._found, self._pinned, differs, replaced, trust, constants, odds)
+
+    def veto(self, lines: Array, words: Array, colour_odds: Array, trust: Array, differs: Array, vouched: Array, odds: Array) -> None:
+        """What the subject uncovers has moved too. So under the seed, only its own colours are vouched for."""
+        _veto(lines, self._found, words, colour_odds, trust, differs, np.float32(OWN_COLOUR), np.float32(UNCOVERED), vouched, odds)
 
     def confine(self, differs: Array) -> None:
         """Keep only what lies among changed pixels: beside a lively subject, the rest is the set."""
@@ -55,13 +60,23 @@ class Seed:
 
 @kernel
 def _hold(
-    lines: Array, mask: Mask, found: Mask, pinned: Array, differs: Array, trust: Array, constants: Array,
+    lines: Array, mask: Mask, found: Mask, pinned: Array, differs: Array, replaced: Array, trust: Array, constants: Array,
     odds: Array,
 ) -> None:  # fmt: skip
     strength, inside, outside = constants[0], constants[1], constants[2]
     for line in range(len(lines)):
         y = lines[line, 0]
         for x in range(np.int64(lines[line, 1]), np.int64(lines[line, 2])):
-            if not differs[y, x]:
+            if not (replaced[y, x] if pinned[y, x] else differs[y, x]):
                 pull, held = (np.float32(1), found[y, x]) if pinned[y, x] else (strength, mask[y, x])
                 odds[y, x] += pull * (1 - trust[y, x]) * ((inside if held else outside) - odds[y, x])
+
+
+@kernel
+def _veto(lines: Array, found: Mask, words: Array, colour_odds: Array, trust: Array, differs: Array, level: np.float32, uncovered: np.float32, vouched: Array, odds: Array) -> None:
+    for line in range(len(lines)):
+        y = lines[line, 0]
+        for x in range(np.int64(lines[line, 1]), np.int64(lines[line, 2])):
+            if found[y, x] and trust[y, x] < 0.5 and colour_odds[words[y, x]] < level:
+                vouched[y, x] = False
+                odds[y, x] -= uncovered * differs[y, x]

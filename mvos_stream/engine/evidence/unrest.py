@@ -31,12 +31,12 @@ class Unrest:
         """float32 log-odds against clutter, per cell."""
         return np.asarray(-CLUTTER * np.log(self.clutter + LEAST_CLUTTER))
 
-    def observe(self, found: Change, cells: Cells, subject: Mask, refuted: Array, elapsed_s: float) -> None:
+    def observe(self, found: Change, cells: Cells, subject: Mask, refuted: Array, idle_is_same: bool, elapsed_s: float) -> None:
         """`refuted` is per cell of the grid. Only there is a covered pixel known to be no subject."""
         seen = np.zeros((*refuted.shape, 3), np.float32)
         _observe(cells.boxes, cells.side, found.covered, found.differs, subject, NOT_A_SHADOW, seen)
         same, loose, masked = cv2.split(seen)
-        same += cells.index < 0
+        same += (cells.index < 0) & idle_is_same
         self.unchanged = cv2.blur(same, (3, 3))
         # Clutter that the other views refute in one place goes on as far as the change does.
         count, parts = cv2.connectedComponents((loose + masked > 0.2).view(np.uint8))

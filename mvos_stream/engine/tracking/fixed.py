@@ -25,12 +25,15 @@ REFINEMENT = Refinement(
     band_px=3, smooth=2.7, contrast=8.3, coarse=0.6, bias=1.0, local=0.0, lightness=LIGHTNESS, dispute=1.5, past=0.4
 )
 LIVELY = 0.1  # from this liveliness on, the seed is confined to what has changed
-SEED_S = 0.015  # beside a lively subject, the seed fades within this time
+SEED_S = 0.04  # beside a lively subject, the seed fades within this time
 FIRST_TRUST, FIRST_HALO_PX = 0.4, 4
+REPLACED = 1.5
 RECENT_S = 0.05  # a pixel that moved longer ago vouches for nothing, and may be a ghost
 
 
 class FixedCues:
+    watches_all = True
+
     def __init__(self, raster: Raster, backdrop: Backdrop) -> None:
         self.margin, self.time_weight, self.refinement = MARGIN, TIME_WEIGHT, REFINEMENT
         self.backdrop = backdrop
@@ -67,7 +70,9 @@ class FixedCues:
         backdrop = self.backdrop
         found = change(pixels, backdrop, cells.lines)
         self.differs, self._covered = found.differs, found.covered
-        self._colour_odds = colours.odds
+        self._colour_odds, self._words = colours.odds, pixels.words
+        if self.seed:
+            self.replaced = found.differs & (found.covered > REPLACED)
         if backdrop.is_plate:
             return backdrop, found, found.altered
         self.motion = self.motion or Motion(pixels.image)
@@ -77,9 +82,10 @@ class FixedCues:
         if self.motion:
             self.motion.vouch_if_moved(cells.lines, clock.now_s - RECENT_S, evidence.vouched)
         if self.seed:
+            self.seed.veto(cells.lines, self._words, self._colour_odds, self.backdrop.trust, self.differs, evidence.vouched, evidence.odds)
             if self.seed.strength and clock.liveliness > LIVELY:
                 self.seed.confine(self.differs)
-            self.seed.hold(cells.lines, self.differs, self.backdrop.trust, evidence.odds)
+            self.seed.hold(cells.lines, self.differs, self.replaced, self.backdrop.trust, evidence.odds)
 
     def known_change(self, image: Image, subject: Mask) -> Array:
         """Log-odds of change over the whole image, as far as the backdrop is trusted."""
@@ -102,7 +108,7 @@ class FixedCues:
             self.plate.renew(pixels.image, self._changed, self._clear, min(clock.elapsed_s, LONGEST_STEP_S))
         if self.motion is None:
             return 0, 0
-        self.backdrop.learn(pixels, cells.lines, self.differs, self._covered, subject, self._colour_odds, clock.step_s)
+        self.backdrop.learn(pixels, cells.lines, self.differs, self._covered, subject, clock.step_s)
         idle = cells.index < 0
         self.backdrop.settle(np.argwhere(idle & (self._unsettled_s > 0)).copy(), CELL, clock.step_s)
         self._unsettled_s = np.where(idle, self._unsettled_s - clock.step_s, 1 / TRUST_PER_S)

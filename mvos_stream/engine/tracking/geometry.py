@@ -68,11 +68,20 @@ def judge(layer: Layer, odds: Array, trust: Array, sampler: Sampler, rng: np.ran
         _dissent(hits, doubts, unseen, says, each, total, least, best)
         return hits, each, total, least, best
 
+    def leading(least: Array) -> Array:
+        return (least < HIDDEN) & (doubt < np.where(least < 1, 2 * UNSURE, UNSURE))
+
     scouts = sampler.scouts(layer, int(HIDDEN * allowance(views)), rng)
-    _, _, promise, far, _ = heard(scouts)
-    points = sampler.scatter(scouts.compress(promise < HIDDEN, axis=0), rng)
+    _, _, _, far, best = heard(scouts)
+    points = sampler.scatter(scouts[np.unique(best[leading(far)])], rng)
     hits, each, total, least, best = heard(points)
-    sampler.leads = points[best[(least < HIDDEN) & (doubt < np.where(least < 1, 2 * UNSURE, UNSURE))]]
+    far = np.minimum(least, far)
+    probes = sampler.probe(layer, (odds > 1) & (far[_least_nearby(layer, far)] > AGREED), points[total < HIDDEN], rng)
+    if len(probes):
+        *more, closer, closest = heard(probes)
+        best, least = np.where(closer < least, closest + len(points), best), np.minimum(least, closer)
+        points, hits, each, total = map(np.concatenate, zip((points, hits, each, total), (probes, *more), strict=True))
+    sampler.leads = points[best[leading(least)]]
     dissent = np.minimum(least, far)
     nearest = _least_nearby(layer, dissent)
     gains = np.zeros(len(hits), np.float32)

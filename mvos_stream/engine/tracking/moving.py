@@ -1,5 +1,6 @@
 """The cues of a camera that moves: change against a backdrop that is recalled from its recent frames."""
 
+import cv2
 import numpy as np
 
 from mvos_stream.core.arrays import Array, Image, Mask
@@ -20,20 +21,23 @@ from mvos_stream.engine.tracking.clock import Clock
 from mvos_stream.engine.tracking.view import CELL, COMPACTNESS, LIGHTNESS, ROUNDS
 from mvos_stream.engine.volume import Volume
 
-MARGIN, TIME_WEIGHT = 3, 1.0
+MARGIN, TIME_WEIGHT = 3, 0.7
 REFINEMENT = Refinement(
     band_px=4, smooth=3.0, contrast=9.0, coarse=0.6, bias=1.0, local=0.0, lightness=LIGHTNESS, dispute=1.5, past=0.5
 )
-KEYFRAMES, KEYFRAME_S = 4, 0.13
+KEYFRAMES, KEYFRAME_S = 4, 0.09
 SURVEY_S = 0.1  # after a search the whole stage is watched for this long, for what the search has missed
 NOISE, LEAST_NOISE = 1.8, 1.5  # against the usual difference of a match; in grey levels
-TINT_NOISE = 1.0
-UNMOVED, BUSY = 2.0, 0.2  # log-odds against what stays put, in full once this share of the subject has moved
+TINT_NOISE = 0.5
+UNMOVED, BUSY = 2.3, 0.2  # log-odds against what stays put, in full once this share of the subject has moved
 SEED_S = 0.3  # the seed's colours fade within this time, once the subject moves
+OPEN = 3
 HALO_PX = 1  # round an old mask, pixels are a blend of subject and set
 
 
 class MovingCues:
+    watches_all = False
+
     def __init__(self, volume: Volume) -> None:
         self.margin, self.time_weight, self.refinement = MARGIN, TIME_WEIGHT, REFINEMENT
         self.seed: Seed | None = None  # for its colours only: its mask does not move with the camera
@@ -41,6 +45,7 @@ class MovingCues:
         self._keyframes: Keyframes | None = None
         self._keyframe_age_s = self._searched_s = self._distance = self._activity = 0.0
         self._shot: Shot  # of the instant in hand
+        self._restless: Array | bool = False
         self._vouched: Array
 
     def watch(self, shot: Shot, subject: Mask, points: Array, clock: Clock) -> tuple[Image, Array]:
@@ -51,7 +56,7 @@ class MovingCues:
         found = raster.cell_of(shot.lens.project(points, shot.pose), CELL)
         candidates = np.zeros(raster.grid(CELL), bool)
         candidates.flat[found[found >= 0]] = True
-        return shot.image, candidates
+        return shot.image, candidates | self._restless
 
     def weigh(
         self, shot: Shot, pixels: Pixels, cells: Cells, colours: Colours, clock: Clock
@@ -63,8 +68,7 @@ class MovingCues:
             backdrop = Backdrop(past.image, past.trust, lines)
             noise = max(NOISE * float(np.percentile(past.difference, 30)), LEAST_NOISE)
             backdrop.light.noise = Noise(noise, TINT_NOISE * noise)
-            texture = np.minimum(regions.mean_of(pixels.slope) / 18, 1)
-            stillness = regions.paint((-UNMOVED * self._activity * past.unmoved * texture).astype(np.float32))
+            stillness = regions.paint((-UNMOVED * self._activity * past.unmoved).astype(np.float32))
         else:
             stillness = np.zeros(pixels.slope.shape, np.float32)
             backdrop = Backdrop(shot.image, np.zeros_like(stillness), lines)
@@ -72,7 +76,8 @@ class MovingCues:
         return backdrop, change(pixels, backdrop, lines), stillness
 
     def amend(self, cells: Cells, evidence: Evidence, clock: Clock) -> None:
-        self._vouched = evidence.vouched
+        self._vouched, self._stirred = evidence.vouched, evidence.stirred
+        self._restless = cells.count_above(evidence.odds, 1) >= 10
 
     def begin(self, shot: Shot, subject: Mask) -> None:
         self._keyframes, self._searched_s, self._activity = None, 0.0, 0.0
@@ -91,7 +96,8 @@ class MovingCues:
         self._keyframe_age_s += clock.elapsed_s
         count = len(self._keyframes.poses) if self._keyframes else 0
         if self._keyframe_age_s >= KEYFRAME_S * count / KEYFRAMES:  # the first ones come sooner
-            self._keep(shot, subject)
+            stirred = cv2.morphologyEx(self._stirred.view(np.uint8), cv2.MORPH_OPEN, np.ones((OPEN,OPEN), np.uint8))
+            self._keep(shot, subject | stirred)
         return 0, 0
 
     def scene_words(self, image: Image, side: int) -> Array:

@@ -9,10 +9,11 @@ from mvos_stream.engine.stage import Stage
 from mvos_stream.engine.volume import FEWEST_POINTS
 from mvos_stream.engine.window import Layer
 
+PROBED_RAYS, PROBES, PROBED_DEPTH = 120, 16, 0.1
 SCOUTS = 1_500
-FEWEST_SAMPLES, MOST_SAMPLES, PER_LEAD = 1_000, 8_000, 1.5
+FEWEST_SAMPLES, MOST_SAMPLES, PER_LEAD = 1_000, 8_000, 1.0
 JITTER = 0.02  # of the cameras' reach: how far samples are scattered round the points that propose them
-MOVING_SCOUTS, MOVING_MARGIN = 15_000, 0.5  # moving cameras look round the subject, by this much of its size
+MOVING_SCOUTS, MOVING_MARGIN = 6000, 0.5  # moving cameras look round the subject, by this much of its size
 
 
 class Sampler:
@@ -39,12 +40,35 @@ class Sampler:
         return np.asarray(volume.outskirts.take(alive, axis=0))
 
     def scatter(self, scouts: Array, rng: np.random.Generator) -> Array:
-        proposals = np.concatenate([self.leads, scouts[: len(self.leads) // 3 + FEWEST_SAMPLES // 2]])
+        proposals = np.concatenate([self.leads, scouts])
         if not len(proposals):
             return proposals
         volume, count = self.stage.volume, min(max(int(PER_LEAD * len(proposals)), FEWEST_SAMPLES), MOST_SAMPLES)
         points = proposals.take(rng.integers(len(proposals), size=count), axis=0)
-        points += (rng.random((count, 3)) - 0.5) @ (2 * JITTER * volume.reach * volume.axes)
+        offsets = (rng.random((count, 3)) - 0.5) @ (2 * JITTER * volume.reach * volume.axes)
+        points += offsets
+        return points.compress(volume.above_floor(points), axis=0)
+
+    def probe(self, layer: Layer, wanting: Array, near: Array, rng: np.random.Generator) -> Array:
+        """Points along the rays of some `wanting` superpixels, about as deep as the nearest of `near`.
+
+        They find a limb that is too thin or too fast for scattered points.
+        """
+        volume, chosen = self.stage.volume, np.flatnonzero(wanting)
+        if not len(near) or not len(chosen):
+            return np.zeros((0, 3))
+        chosen, near = rng.permutation(chosen)[:PROBED_RAYS], near[:: len(near) // 200 + 1]
+        parts = []
+        for sheet, start in zip(layer.sheets, layer.starts, strict=False):
+            own = chosen[(chosen >= start) & (chosen < start + len(sheet.regions))] - start
+            if len(own):
+                eye, rays = sheet.shot.pose.centre, sheet.shot.lens.rays(sheet.regions.centre[own], sheet.shot.pose)
+                distance = np.linalg.norm(near - eye, axis=1)
+                depth = distance[((rays @ (near - eye).T) / distance).argmax(1)]
+                steps = (np.arange(PROBES) + rng.random((len(own), 1))) / PROBES * 2 - 1
+                depths = depth[:, None] + PROBED_DEPTH * volume.reach * steps
+                parts.append((eye + depths[..., None] * rays[:, None]).reshape(-1, 3))
+        points = np.concatenate(parts)
         return points.compress(volume.above_floor(points), axis=0)
 
     def _cells_in(self, sheet: Sheet) -> Array:

@@ -13,7 +13,7 @@ from mvos_stream.engine.volume import Volume
 APART = 0.03  # of the cameras' reach: a gap that parts two objects
 GROUNDED = 0.04  # and how near to the floor an object must come, to stand on it
 FEWEST_SHARE = 0.04  # of the points, for an object to count
-WOKEN = 0.15  # the share of an object that has changed in every view, once it has moved
+WOKEN = 0.11  # the share of an object that has changed in every view, once it has moved
 HALO_PX = 7  # the points are sparse
 
 
@@ -25,11 +25,9 @@ class Statues:
         self._object = _objects(points, up, APART * volume.reach)
         self._sizes = np.bincount(self._object)
         self._still = self._sizes > FEWEST_SHARE * len(points)
-        self._believed = np.zeros_like(self._still)
         if volume.floor is not None:  # a phantom, made of unrelated furniture in each view, floats
             low = points @ up - volume.floor[3] < GROUNDED * volume.reach
             self._still &= np.bincount(self._object, low) > 0
-            self._believed = self._still.copy()
 
     @property
     def remain(self) -> bool:
@@ -42,16 +40,14 @@ class Statues:
             for name, pixels in self._pixels.items()
             if name in differs
         ]
-        woken = self._still & (np.min(shares, axis=0) > WOKEN) & (len(shares) > 1) if shares else False
+        woken = self._still & (np.min(shares, axis=0) > WOKEN if len(shares) > 1 else False)
         self._still &= ~woken
-        if np.any(woken):  # the search was right about one, so it is believed about the others
-            self._believed = self._still.copy()
         return bool(np.any(woken))
 
     def region(self, name: str) -> Array:
         """uint8 per working pixel of a view: where it shows them."""
         pixels, region = self._pixels[name], np.zeros(self._shapes[name], np.uint8)
-        region.flat[pixels[self._believed[self._object] & (pixels >= 0)]] = 1
+        region.flat[pixels[self._still[self._object] & (pixels >= 0)]] = 1
         return grow(region, HALO_PX)
 
 

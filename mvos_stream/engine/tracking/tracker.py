@@ -60,10 +60,12 @@ class Tracker:
             self._searched_s += elapsed_s
         stirring = self._overlooked(shots, views, elapsed_s, rng)
         if stirring is not None or self._must_search(views):
-            self._search(shots, views, stirring, rng)
-        else:
-            self._clock.tick(elapsed_s)
-            self._track(shots, views, rng)
+            layer, points = self._find(shots, views, stirring, rng)
+            if stirring is None or len(points):
+                self._begin(layer, points, shots, views, stirring)
+                return
+        self._clock.tick(elapsed_s)
+        self._track(shots, views, rng)
 
     def outline(self, layer: Layer) -> list[Patch]:
         if layer is self._window.newest:
@@ -126,12 +128,6 @@ class Tracker:
         self._unchecked_s, self._searched_again = 0.0, points is not None
         return points
 
-    def _search(
-        self, shots: Sequence[Shot], views: Sequence[View], stirring: Array | None, rng: np.random.Generator
-    ) -> None:
-        layer, points = self._find(shots, views, stirring, rng)
-        self._begin(layer, points, shots, views, stirring)
-
     def _find(self, shots, views, stirring, rng):
         described, _ = describe(shots, search.DETAIL, None, self._workers, rng)
         for one, view in zip(described, views, strict=True):
@@ -172,7 +168,7 @@ class Tracker:
             others = [(s, v.unrest.unchanged) for s, v in zip(shots, views, strict=True) if v is not view and v.trust > TRUSTED]
             unshaded = self._floors[shot.name].odds(shot, others, self._stage.volume)
             return view.look(
-                shot, before.sheet_of(shot.name) if before else None, self._points, unshaded, guided, clock
+                shot, before.sheet_of(shot.name) if before else None, self._sampler.leads, unshaded, guided, clock
             )
 
         layer = Layer(self._workers.map(look, views, shots))
@@ -190,7 +186,7 @@ class Tracker:
         self._find_faults(layer, views)
         if self._statues and self._statues.remain:
             pairs = zip(shots, views, strict=True)
-            if self._statues.watch({shot.name: v.cues.differs for shot, v in pairs if isinstance(v.cues, FixedCues)}):
+            if self._statues.watch({shot.name: v.cues.replaced for shot, v in pairs if isinstance(v.cues, FixedCues) and v.cues.seed}):
                 self._pin()
 
     def _find_faults(self, layer: Layer, views: Sequence[View]) -> None:

@@ -44,6 +44,7 @@ class Cues(Protocol):
     margin: int  # cells that are worked on round the subject
     time_weight: float  # of equation 7
     refinement: Refinement
+    watches_all: bool  # whether an idle cell is known to be unchanged
     seed: Seed | None
 
     def watch(self, shot: Shot, subject: Mask, points: Array, clock: Clock) -> tuple[Image, Array]:
@@ -122,7 +123,7 @@ class View:
         explained = sheet.regions.cells.on_grid(sheet.explained | (sheet.marks > 0))
         supported = explained[cells.index >= 0]
         self.colours.count(pixels.words, cells, self.subject, vouched, found.differs, supported, clock.step_s)
-        self.unrest.observe(found, cells, self.subject, sheet.regions.cells.on_grid(sheet.refuted), clock.elapsed_s)
+        self.unrest.observe(found, cells, self.subject, sheet.regions.cells.on_grid(sheet.refuted), self.cues.watches_all, clock.elapsed_s)
         return np.array(self.cues.learn(pixels, cells, patch, self.subject, self._occupied | explained, clock))
 
     def recolour(self, shot: Shot, all_views: Array) -> None:
