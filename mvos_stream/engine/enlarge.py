@@ -38,7 +38,7 @@ def enlarge(patch: Patch, raster: Raster, frame: Image) -> Mask:
 
 
 @kernel
-def _colour(image: Image, light: Array, y: np.uint64, x: np.uint64) -> tuple[float, float, float]:
+def _colour(image: Image, light: Array, y: int | np.uint64, x: int | np.uint64) -> tuple[float, float, float]:
     return light[image[y, x, 0]], light[image[y, x, 1]], light[image[y, x, 2]]
 
 

@@ -31,7 +31,9 @@ class Repeats:
         if same and anyone and 2 * sum(map(self._moved, others)) > len(others):
             self._counts = {name: self._counts.get(name, 0) + 1 for name in same}
         else:  # a view that is known to be frozen stays so while the subject rests
-            self._counts = {n: self._counts[n] for n in same if others and self._counts.get(n, 0) >= FROZEN_FRAMES}
+            self._counts = {
+                n: self._counts[n] for n in same if others and self._counts.get(n, 0) >= FROZEN_FRAMES
+            }
         self._last |= {shot.name: shot.image for shot in shots}
         return self._counts
 

@@ -15,6 +15,7 @@ from mvos_stream.engine.kernel import kernel
 from mvos_stream.engine.sheet import Behind, Sheet
 
 Box = tuple[slice, slice]
+PAST_LEVELS = 6.0  # the difference from the pixel that flow leads to which halves its say
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,6 @@ class Refinement:
     lightness: float = 1.0  # its weight in a step in tone
     dispute: float = np.inf  # log-odds against its label from which a pixel is cut wherever it lies
     past: float = 0.0  # odds of keeping the label of the pixel that flow leads to
-    past_levels: float = 6.0  # the difference between the two that halves them
     tolerance: float = 4.0  # how far a pixel's tone strays from its superpixel's
 
 
@@ -62,7 +62,8 @@ def refine(sheet: Sheet, subject: Array, how: Refinement) -> Patch:
     nearby: Array = cv2.blur(mask, (2 * how.band_px + 1,) * 2)
     disputed = np.zeros_like(mask)
     if np.isfinite(how.dispute):
-        _dispute(top, left, mask, sheet.evidence, regions.labels, sheet.explained & (subject | ~sheet.subject), how.dispute, disputed)
+        allowed = sheet.explained & (subject | ~sheet.subject)  # not the parts that were dropped
+        _dispute(top, left, mask, sheet.evidence, regions.labels, allowed, how.dispute, disputed)
         disputed = grow(disputed, 1)
     node, ys, xs = _band(nearby, disputed, regions.labels, top, left)
     odds = np.empty(len(ys), np.float32)
@@ -70,26 +71,16 @@ def refine(sheet: Sheet, subject: Array, how: Refinement) -> Patch:
         ys, xs, top, left, nearby, sheet.evidence, regions.labels, sheet.bias, how.bias, how.coarse, odds
     )
     if sheet.earlier and how.past:
-        _add_past_odds(ys, xs, top, left, sheet.shot.image, regions.labels, *sheet.earlier, how.past, how.past_levels, odds)
+        _add_past_odds(
+            ys, xs, top, left, sheet.shot.image, regions.labels, *sheet.earlier, how.past, PAST_LEVELS, odds
+        )
     if how.local:
         _add_local_odds(
             ys, xs, top, left, sheet.tone, regions.cells.index, regions.cells.side, regions.tone,
             regions.centre, regions.area, subject, how.tolerance, how.local, odds,
         )  # fmt: skip
-    links = _band_links(
-        ys,
-        xs,
-        top,
-        left,
-        node,
-        mask,
-        sheet.tone,
-        regions.labels,
-        how.smooth,
-        how.contrast,
-        how.lightness,
-        odds,
-    )
+    costs = how.smooth, how.contrast, how.lightness
+    links = _band_links(ys, xs, top, left, node, mask, sheet.tone, regions.labels, *costs, odds)
     mask[ys, xs] = minimise(Energy(odds, Links(*links).as_edges())) * np.uint8(255)
     return Patch(box, mask, sheet.behind and sheet.behind.crop(box))
 
@@ -106,7 +97,14 @@ def cut_whole_image(sheet: Sheet, odds: Array, smooth: float, contrast: float) -
 
 @kernel
 def _dispute(
-    top: int, left: int, mask: Mask, evidence: Array, labels: Array, allowed: Array, level: float, disputed: Mask
+    top: int,
+    left: int,
+    mask: Mask,
+    evidence: Array,
+    labels: Array,
+    allowed: Array,
+    level: float,
+    disputed: Mask,
 ) -> None:
     """Gaps and limbs that are too thin for superpixels."""
     for y in range(mask.shape[0]):

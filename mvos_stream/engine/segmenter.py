@@ -17,9 +17,9 @@ from mvos_stream.core.options import Options
 from mvos_stream.core.rig import DEFAULT_FPS, Rig
 from mvos_stream.engine.enlarge import enlarge
 from mvos_stream.engine.freezing import FROZEN_FRAMES, Repeats, is_blank
-from mvos_stream.engine.refine import NO_PATCH, Patch
 from mvos_stream.engine.learned import Learned, Memory
 from mvos_stream.engine.paper import Paper
+from mvos_stream.engine.refine import NO_PATCH, Patch
 from mvos_stream.engine.sheet import Shot
 from mvos_stream.engine.stage import Stage
 from mvos_stream.engine.tracking.tracker import Tracker

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,15 +19,21 @@ class Stage:
     def __init__(self, rig: Rig, box: Sequence[float] | None, ignored: Mapping[str, Mask]) -> None:
         self.rig, self._box = rig, box
         self.lenses = {camera.name: Lens(camera, ignored.get(camera.name)) for camera in rig.cameras}
-        self.volume = Volume(rig, list(self.lenses.values()), [camera.pose for camera in rig.cameras], box)
+        self.volume = self._given = self._whole_volume(rig)
         self.moving: set[str] = set()
         self.reset()
 
     def reset(self) -> None:
-        cameras = self.rig.cameras
+        cameras, self.volume, self._floored = self.rig.cameras, self._given, self.rig
         self.moving = {
             camera.name for camera in cameras if not all(_same(pose, camera.pose) for pose in camera.poses)
         }
+
+    def lay_floor(self, plane: Array) -> None:
+        """Use a floor that was found, until the next reset."""
+        floored = replace(self.rig, up=plane[:3], floor=float(plane[3]))
+        with suppress(InputError):  # it lies above the volume, so it is no floor
+            self.volume, self._floored = self._whole_volume(floored), floored
 
     def place(self, name: str, pose: Pose) -> Pose:
         """The pose to work with. A camera counts as moving from the first that is not the rig's."""
@@ -40,7 +47,9 @@ class Stage:
         """The volume of these very views. While they share none, the rig's own stands in."""
         if len(shots) >= 2 and (self.moving or len(shots) < len(self.lenses)):
             with suppress(InputError):
-                return Volume(self.rig, [shot.lens for shot in shots], [shot.pose for shot in shots], self._box)
+                return Volume(
+                    self._floored, [shot.lens for shot in shots], [shot.pose for shot in shots], self._box
+                )
         return self.volume
 
     def holds(self, points: Array, seen: Array, shots: Sequence[Shot]) -> Array:
@@ -55,6 +64,9 @@ class Stage:
         """Per shot, whether its view bounds the stage."""
         by_name = dict(zip(self.lenses, self.volume.wide, strict=True))
         return np.array([by_name[shot.name] for shot in shots])
+
+    def _whole_volume(self, rig: Rig) -> Volume:
+        return Volume(rig, list(self.lenses.values()), [camera.pose for camera in rig.cameras], self._box)
 
 
 def _same(first: Pose, second: Pose) -> bool:

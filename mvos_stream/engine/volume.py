@@ -27,7 +27,9 @@ def quorum(views: int) -> int:
 
 
 class Volume:
-    def __init__(self, rig: Rig, lenses: Sequence[Lens], poses: Sequence[Pose], box: Sequence[float] | None = None) -> None:
+    def __init__(
+        self, rig: Rig, lenses: Sequence[Lens], poses: Sequence[Pose], box: Sequence[float] | None = None
+    ) -> None:
         """`box` is a user's, as in `Options`. It replaces the volume that the cameras share."""
         self._lenses, self._poses = lenses, poses
         self.axes = poses[0].R  # boxes follow the first camera
@@ -46,7 +48,9 @@ class Volume:
 
     def _fill(self, corners: Array, rng: np.random.Generator) -> None:
         self.axes, self.wide = np.eye(3), np.zeros(len(self._lenses), bool)
-        low, high = np.clip(corners, self.centre - BOX_REACH * self.reach, self.centre + BOX_REACH * self.reach)
+        low, high = np.clip(
+            corners, self.centre - BOX_REACH * self.reach, self.centre + BOX_REACH * self.reach
+        )
         points = low + rng.random((SURVEY_POINTS // 2, 3)) * (high - low)
         points = points[(self.seen(points).sum(1) >= 2) & self.in_box(points)]
         self.stage = self.outskirts = points[self.above_floor(points)]

@@ -13,7 +13,7 @@ from mvos_stream.engine.kernel import kernel
 from mvos_stream.engine.refine import Patch
 
 EDGE_TOLERANCE = 0.055  # grey levels of noise per unit of slope: edges shimmer
-WATCH = 0.8
+WATCH = 0.8  # of the noise: a cell is looked at a little before its pixels count as changed
 SHADED = 0.4  # how fast a shadow wears trust down, against any other change
 TRUST_PER_S = 6.0
 GHOST_BIAS, GHOST_LEVEL = 1.1, 300.0  # an outline must show this much more in the backdrop than in the frame
@@ -21,7 +21,7 @@ GHOST_BIAS, GHOST_LEVEL = 1.1, 300.0  # an outline must show this much more in t
 
 class Backdrop:
     def __init__(self, image: Image, trust: Array | None = None, lines: Array | None = None) -> None:
-        """`trust` is float32 from 0 to 1 per pixel. Without it the image is a plate, never changed."""
+        """`trust` is float32 from 0 to 1 per pixel. Without it the image is a plate."""
         self.pixels = Pixels.read(image.copy(), lines)
         self.is_plate = trust is None
         self.trust = np.ones(image.shape[:2], np.float32) if trust is None else trust.copy()
@@ -33,18 +33,33 @@ class Backdrop:
     def changed_cells(self, image: Image, side: int, grid: tuple[int, int]) -> Array:
         """The cells in which two of four probes differ from the backdrop."""
         probes = np.zeros(grid, np.uint8)
-        _watch(image, self.pixels.image, self.pixels.slope, side, WATCH * max(self.light.noise), EDGE_TOLERANCE, probes)
+        noise = WATCH * max(self.light.noise)
+        _watch(image, self.pixels.image, self.pixels.slope, side, noise, EDGE_TOLERANCE, probes)
         return probes >= 2
 
-    def learn(self, pixels: Pixels, lines: Array, differs: Array, covered: Array, subject: Mask, seconds: float) -> None:
+    def learn(
+        self, pixels: Pixels, lines: Array, differs: Array, replaced: Array, subject: Mask, seconds: float
+    ) -> None:
         """Off the mask, a pixel gains trust if it matches. Otherwise it loses it, and is then replaced."""
-        _learn(lines, *pixels, differs, covered, subject, seconds * TRUST_PER_S, SHADED, *self.pixels, self.trust)
+        _learn(
+            lines,
+            *pixels,
+            differs,
+            replaced,
+            subject,
+            seconds * TRUST_PER_S,
+            SHADED,
+            *self.pixels,
+            self.trust,
+        )
 
     def take(self, pixels: Pixels, lines: Array) -> None:
+        """Replace the backdrop on `lines`."""
         _take(lines, *pixels, *self.pixels)
 
     def slip(self, matrix: Array) -> None:
-        self.pixels, self.trust = Pixels.read(slipped(self.pixels.image, matrix)), slipped(self.trust, matrix, cv2.INTER_LINEAR)
+        self.pixels = Pixels.read(slipped(self.pixels.image, matrix))
+        self.trust = slipped(self.trust, matrix, cv2.INTER_LINEAR)
 
     def settle(self, cells: Array, side: int, seconds: float) -> None:
         """Idle cells, given as rows of (row, column), match the backdrop and so gain trust."""
@@ -81,14 +96,15 @@ def _watch(
 
 @kernel
 def _learn(
-    lines: Array, image: Image, slope: Array, words: Array, differs: Array, covered: Array, subject: Mask, rate: float, shaded: float,
-    back: Image, back_slope: Array, back_words: Array, trust: Array,
+    lines: Array, image: Image, slope: Array, words: Array, differs: Array, replaced: Array, subject: Mask,
+    rate: float, shaded: float, back: Image, back_slope: Array, back_words: Array, trust: Array,
 ) -> None:  # fmt: skip
     for line in range(len(lines)):
         y = lines[line, 0]
         for x in range(np.int64(lines[line, 1]), np.int64(lines[line, 2])):
             if not subject[y, x]:
-                trust[y, x] = min(trust[y, x] + rate * (1 if not differs[y, x] else -1 if covered[y, x] > 0.5 else -shaded), 1)
+                gain = -1 if replaced[y, x] else -shaded if differs[y, x] else 1
+                trust[y, x] = min(trust[y, x] + rate * gain, 1)
                 if trust[y, x] < 0:
                     trust[y, x], back_slope[y, x], back_words[y, x] = 0, slope[y, x], words[y, x]
                     for channel in range(3):
@@ -96,7 +112,9 @@ def _learn(
 
 
 @kernel
-def _take(lines: Array, image: Image, slope: Array, words: Array, back: Image, back_slope: Array, back_words: Array) -> None:
+def _take(
+    lines: Array, image: Image, slope: Array, words: Array, back: Image, back_slope: Array, back_words: Array
+) -> None:
     for line in range(len(lines)):
         y = lines[line, 0]
         for x in range(np.int64(lines[line, 1]), np.int64(lines[line, 2])):

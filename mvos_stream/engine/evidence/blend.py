@@ -14,13 +14,13 @@ from mvos_stream.engine.evidence.colours import Colours
 from mvos_stream.engine.features.raster import Cells
 from mvos_stream.engine.kernel import kernel
 
-COLOUR = 0.7  # the weight of colour where the backdrop is not known
-CONTRAST, CLEAR = 0.2, 3.3
-SUREST, MOST_USUAL = 3.5, 1.3
+COLOUR, COLOUR_WITH_BACKDROP = 0.7, 0.2  # the weight of the subject's colours against the set's
+MOST_USUAL = 1.3  # so that the subject's commonest colour does not overrule a match
+SUREST = 3.5  # log-odds of a pixel whose backdrop is known
 DOUBT_IF_CHANGED, DOUBT_IF_SAME = 0.7, 0.25  # a learned backdrop in the subject's colours may be the subject
-VOUCHING = 0.67  # log-odds from which change or motion vouches for a pixel
-LIT_VOUCH = 0.7
-CALM = 3.0  # log-odds against clutter below which they vouch for nothing
+STIRRING = 0.67  # log-odds from which change or motion stirs a pixel
+LIT = 0.7  # how far a floor that others see lit counts towards that
+CALM, CLEAR = 3.0, 3.3  # log-odds against clutter, by place or with colour, from which it is vouched for too
 
 
 class Evidence(NamedTuple):
@@ -32,38 +32,45 @@ class Evidence(NamedTuple):
 
 
 def blend(
-    cells: Cells, words: Array, colours: Colours, backdrop: Backdrop, found: Change, motion: Array, rarity: Array
-) -> Evidence:
-    """`motion` is log-odds per pixel, for where the backdrop is not trusted; `rarity` is `Unrest.odds`."""
-    evidence = Evidence(np.empty(words.shape, np.float32), *np.zeros((2, *words.shape), bool))
+    cells: Cells, words: Array, colours: Colours, backdrop: Backdrop, change: Change, motion: Array,
+    no_shadow: Array, no_clutter: Array,
+) -> Evidence:  # fmt: skip
+    """`motion` is log-odds per pixel, for where the backdrop is not trusted. The last two are per cell."""
+    evidence = Evidence(
+        np.empty(words.shape, np.float32), np.zeros(words.shape, bool), np.zeros(words.shape, bool)
+    )
     doubts = (0.0, 0.0) if backdrop.is_plate else (DOUBT_IF_CHANGED, DOUBT_IF_SAME)
-    constants = np.array([COLOUR, SUREST, *doubts, VOUCHING, CALM, CONTRAST, CLEAR, MOST_USUAL, LIT_VOUCH], np.float32)
+    constants = [COLOUR, COLOUR_WITH_BACKDROP, MOST_USUAL, SUREST, *doubts, STIRRING, LIT, CALM, CLEAR]
     _blend(
-        cells.boxes, words, colours.odds, colours.usual, colours.against_shade, colours.against_clutter, backdrop.pixels.words,
-        backdrop.trust, *found, motion, rarity, constants, *evidence,
+        cells.boxes, cells.side, words, colours.odds, colours.usual, colours.against_shade,
+        colours.against_clutter, backdrop.pixels.words, backdrop.trust, change.altered, change.covered,
+        change.differs, motion, no_shadow, no_clutter, np.array(constants, np.float32), *evidence,
     )  # fmt: skip
     return evidence
 
 
 @kernel
 def _blend(
-    boxes: Array, words: Array, colour_odds: Array, usual: Array, against_shade: Array, against_clutter: Array, back_words: Array,
-    trust: Array, altered: Array, covered: Array, differs: Array, motion: Array, rarity: Array,
-    constants: Array, odds: Array, stirred: Array, vouched: Array,
+    boxes: Array, side: int, words: Array, colour_odds: Array, usual: Array, against_shade: Array,
+    against_clutter: Array, back_words: Array, trust: Array, altered: Array, covered: Array, differs: Array,
+    motion: Array, no_shadow: Array, no_clutter: Array, constants: Array, odds: Array, stirred: Array,
+    vouched: Array,
 ) -> None:  # fmt: skip
     f = np.float32
-    weight, surest, if_changed, if_same = constants[0], constants[1], constants[2], constants[3]
-    vouching, calm, contrast = constants[4], constants[5], constants[6]
+    weight, with_backdrop, most_usual, surest, if_changed, if_same, stirring, lit, calm, clear = constants
     for box in range(len(boxes)):
-        no_shadow, no_clutter = rarity[box, 0], rarity[box, 1]
+        row, column = boxes[box, 0] // side, boxes[box, 2] // side
+        unshaded, uncluttered = no_shadow[row, column], no_clutter[row, column]
+        bonus = lit * max(unshaded, f(0))
         for y in range(np.int64(boxes[box, 0]), np.int64(boxes[box, 1])):
             for x in range(np.int64(boxes[box, 2]), np.int64(boxes[box, 3])):
                 word = words[y, x]
                 doubt = (if_changed if differs[y, x] else if_same) * max(colour_odds[back_words[y, x]], f(0))
-                sure = max(trust[y, x] - doubt, f(0))
-                moved = motion[y, x]
-                stirred[y, x] = stirs = sure * min(min(altered[y, x], covered[y, x] + constants[9] * max(no_shadow, f(0))), surest) + (f(1) - sure) * moved > vouching
-                vouched[y, x] = stirs & ((no_clutter > calm) | (no_clutter + against_clutter[word] > constants[7]))
-                known = min(min(altered[y, x] + min(usual[word], constants[8]), covered[y, x] + no_shadow + against_shade[word]) + contrast * colour_odds[word], surest)
-                total = sure * known + (f(1) - sure) * (moved + weight * colour_odds[word])
-                odds[y, x] = min(total, no_clutter + against_clutter[word])
+                sure, colour = max(trust[y, x] - doubt, f(0)), colour_odds[word]
+                moved, not_clutter = (f(1) - sure) * motion[y, x], uncluttered + against_clutter[word]
+                stirs = sure * min(min(altered[y, x], covered[y, x] + bonus), surest) + moved > stirring
+                stirred[y, x], vouched[y, x] = stirs, stirs & ((uncluttered > calm) | (not_clutter > clear))
+                not_backdrop = altered[y, x] + min(usual[word], most_usual)
+                not_shadow = covered[y, x] + unshaded + against_shade[word]
+                known = min(min(not_backdrop, not_shadow) + with_backdrop * colour, surest)
+                odds[y, x] = min(sure * known + moved + (f(1) - sure) * weight * colour, not_clutter)

@@ -13,7 +13,9 @@ PROBE_STRIDE = 12  # light and noise are measured on every so-many-th pixel
 TILE = 4  # probes to a side of one tile of uneven light
 CLOSE = 0.05  # a probe whose light is further from its tile's than this share has little say
 EVEN = 0.015  # a smaller gain is not worth applying
-LEAST_NOISE, LEAST_TINT_NOISE, NOISE, TINT_NOISE = 1.0, 1.3, 0.65, 1.35  # grey levels; and against the median
+QUIET = 0.88  # noise is read from this quantile: a codec repeats most blocks exactly, so the median is 0
+NOISE, TINT_NOISE = 0.65, 1.35  # against that quantile
+LEAST_NOISE, LEAST_TINT_NOISE = 1.0, 1.3  # grey levels
 
 
 class Noise(NamedTuple):
@@ -39,7 +41,7 @@ class Light:
             _pull_of_tiles(probes, gain, self._uneven.ravel(), CLOSE, sums.reshape(-1, 2))
             spread = cv2.GaussianBlur(sums, (3, 3), 0.7)
             self._uneven = (spread[..., 0] + 0.5 * cv2.blur(self._uneven, (3, 3))) / (spread[..., 1] + 0.5)
-        light, tint = _residuals(probes, gain, self._uneven.ravel())
+        light, tint = _residuals(probes, gain, self._uneven.ravel(), QUIET)
         self.noise = Noise(max(NOISE * light, LEAST_NOISE), max(TINT_NOISE * tint, LEAST_TINT_NOISE))
         if np.abs(self._uneven - 1).max() < EVEN and np.abs(gain - 1).max() < EVEN / 3:
             return image
@@ -51,7 +53,10 @@ class Light:
 @kernel
 def _probes(image: Image, back: Image, subject: Mask, stride: int, side: int, columns: int) -> Array:
     """float32 rows, off the subject: the image's colour, the backdrop's, and the tile."""
-    probes, count = np.empty(((image.shape[0] // stride + 1) * (image.shape[1] // stride + 1), 7), np.float32), 0
+    probes, count = (
+        np.empty(((image.shape[0] // stride + 1) * (image.shape[1] // stride + 1), 7), np.float32),
+        0,
+    )
     for y in range(stride // 2, image.shape[0], stride):
         for x in range(stride // 2, image.shape[1], stride):
             for channel in range(3):
@@ -79,7 +84,9 @@ def _median_gain(probes: Array, gain: Array) -> None:
         counts.fill(0)
         for probe in range(len(probes)):
             seen, known = probes[probe, channel] + 1, probes[probe, 3 + channel] + 1
-            counts[min(int(known / seen * per_unit + 0.5), len(counts) - 1)] += 1 if max(seen, known) > 252 else 100
+            counts[min(int(known / seen * per_unit + 0.5), len(counts) - 1)] += (
+                1 if max(seen, known) > 252 else 100
+            )
         gain[channel] = (_quantile(counts, 0.5) - 0.5) / per_unit
 
 
@@ -99,7 +106,8 @@ def _pull_of_tiles(probes: Array, gain: Array, uneven: Array, close: float, sums
 
 
 @kernel
-def _residuals(probes: Array, gain: Array, uneven: Array) -> tuple[float, float]:
+def _residuals(probes: Array, gain: Array, uneven: Array, share: float) -> tuple[float, float]:
+    """In light and in tint, the residual that `share` of the probes stay under."""
     f, per_level = np.float32, np.float32(2)
     counts = np.zeros((2, 17), np.int32)  # a residual past the last bin is no noise
     for probe in range(len(probes)):
@@ -111,7 +119,7 @@ def _residuals(probes: Array, gain: Array, uneven: Array) -> tuple[float, float]
         tint = np.sqrt(((b - light) ** 2 + (g - light) ** 2 + (r - light) ** 2) * f(1 / 2))
         counts[0, min(int(abs(light) * per_level), 16)] += 1
         counts[1, min(int(tint * per_level), 16)] += 1
-    return _quantile(counts[0, :-1], 0.88) / per_level, _quantile(counts[1, :-1], 0.88) / per_level
+    return _quantile(counts[0, :-1], share) / 2, _quantile(counts[1, :-1], share) / 2
 
 
 @kernel

@@ -13,7 +13,10 @@ MOVING, MOVING_S = 1.0, 0.025  # log-odds of a pixel that has just moved, and ho
 STILL, STILL_S = 3.2, 0.07  # log-odds against a still pixel, and how long they take to build up
 DEVIATIONS, LEAST_LEVELS = 2.4, 1.7  # of the noise, and grey levels at least, for a pixel to have moved
 SHIMMER, IN_THE_DARK = 0.09, 0.6  # more levels per unit of slope; the share of the noise that black has
-FLAT, STEEP = 0.28, 16.0  # what stillness counts where the picture is flat; the slope from which it counts in full
+FLAT, STEEP = (
+    0.28,
+    16.0,
+)  # what stillness counts where the picture is flat; the slope from which it counts in full
 PROBE_STRIDE = 16
 PROTECTION = 0.3  # how far the subject's colours excuse stillness, per unit of their log-odds
 
@@ -31,7 +34,10 @@ class Motion:
         gaps, self._probes = np.minimum(np.abs(probes - self._probes), 6), probes
         # From frame to frame, so that a codec's key frame raises it for just that frame.
         levels = LEAST_LEVELS + DEVIATIONS * float(gaps.mean())
-        constants = np.array([MOVING, MOVING_S, STILL, STILL_S, levels, PROTECTION, SHIMMER, IN_THE_DARK, FLAT, STEEP], np.float32)
+        constants = np.array(
+            [MOVING, MOVING_S, STILL, STILL_S, levels, PROTECTION, SHIMMER, IN_THE_DARK, FLAT, STEEP],
+            np.float32,
+        )
         _motion(lines, *pixels, colour_odds, constants, now, self._held, self.moved_at, odds)
         return odds
 
@@ -54,9 +60,7 @@ def _motion(
     now: float, held: Image, moved_at: Array, odds: Array,
 ) -> None:  # fmt: skip
     f = np.float32
-    moving, moving_s, still, still_s = constants[0], constants[1], constants[2], constants[3]
-    levels, protection, shimmer, dark = constants[4], constants[5], constants[6], constants[7]
-    flat, per_slope = constants[8], f(1) / constants[9]
+    moving, moving_s, still, still_s, levels, protection, shimmer, dark, flat, steepest = constants
     for line in range(len(lines)):
         y = lines[line, 0]
         for x in range(np.int64(lines[line, 1]), np.int64(lines[line, 2])):
@@ -70,7 +74,7 @@ def _motion(
                     held[y, x, channel] = image[y, x, channel]
             age = f(now - moved_at[y, x])
             # Stillness says little where the picture is flat or has the subject's colours.
-            against = min(age / still_s, f(1)) * min(flat + steep * per_slope, f(1))
+            against = min(age / still_s, f(1)) * min(flat + steep / steepest, f(1))
             against *= max(f(1) - protection * max(colour_odds[words[y, x]], f(0)), f(0))
             fresh = max(f(1) - age / moving_s, f(0)) if moved_at[y, x] else f(0)
             odds[y, x] = moving * fresh - still * against

@@ -40,7 +40,7 @@ class Plate:
         self._renewed |= due
         self._take(image, due)
         unfit = np.count_nonzero((changed | self._renewed) & clear)
-        self.is_stale = unfit > STALE * np.count_nonzero(clear) + 0.02 * clear.size
+        self.is_stale = bool(unfit > STALE * np.count_nonzero(clear) + 0.02 * clear.size)
 
     def _take(self, image: Image, chosen: Array) -> bool:
         if chosen.any():
@@ -56,6 +56,6 @@ def _mean_gaps(boxes: Array, first: Image, second: Image, gaps: Array) -> None:
         for y in range(np.int64(boxes[box, 0]), np.int64(boxes[box, 1])):
             for x in range(np.int64(boxes[box, 2]), np.int64(boxes[box, 3])):
                 for channel in range(3):
-                    total += abs(np.int32(first[y, x, channel]) - np.int32(second[y, x, channel]))
+                    total += int(abs(np.int32(first[y, x, channel]) - np.int32(second[y, x, channel])))
                 count += 3
         gaps[box] = total / count

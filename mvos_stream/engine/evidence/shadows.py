@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 
 from mvos_stream.core.arrays import Array
 from mvos_stream.engine.sheet import Shot
 from mvos_stream.engine.volume import Volume
 
-LIT, UNKNOWN, UNLIT = 2.3, 1.0, -0.46  # log-odds against a shadow, where the floor is seen unchanged and where it is not
+# Log-odds against a shadow where others see the floor unchanged, see no floor, and see it changed.
+LIT, UNKNOWN, UNLIT = 2.3, 1.0, -0.45
 WITNESSES = 4  # views that are asked
 FURTHEST = 1.2  # of the cameras' reach: further from their focus, a ray has likely met a wall first
 
@@ -24,14 +24,16 @@ class FloorLight:
         self._known: tuple[object, ...] = ()
         self._places: list[Array] = []
 
-    def odds(self, shot: Shot, others: Sequence[tuple[Shot, Array]], volume: Volume) -> Array:
-        """float32 per cell. `others` are views with the unchanged share of each of their cells."""
-        others = others[:: -(-len(others) // WITNESSES)] if others else ()
+    def odds(self, shot: Shot, views: Sequence[tuple[Shot, Array]], volume: Volume) -> Array:
+        """float32 per cell. `views` come with the unchanged share of each of their cells."""
+        others = [view for view in views if view[0] is not shot]
+        others = others[:: len(others) // (WITNESSES + 1) + 1]
         if volume.floor is None or not others:
             return np.zeros(self._grid, np.float32)
         known = (volume.floor, shot.pose, *(other.pose for other, _ in others))
         if len(known) != len(self._known) or any(a is not b for a, b in zip(known, self._known, strict=True)):
-            self._known, self._places = known, self._find(shot, [other for other, _ in others], volume.floor, volume)
+            self._known = known
+            self._places = self._find(shot, [other for other, _ in others], volume.floor, volume)
         lit = np.full(self._directions.shape[0], -1, np.float32)
         for (_, same), places in zip(others, self._places, strict=True):
             np.maximum(lit, np.append(same, np.float32(-1)).take(places), out=lit)

@@ -44,4 +44,6 @@ def slip_between(back: Image, image: Image) -> Array | None:
 
 
 def slipped(image: Array, matrix: Array, interpolation: int = cv2.INTER_CUBIC) -> Array:
-    return cv2.warpAffine(image, matrix, image.shape[1::-1], flags=interpolation, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.warpAffine(
+        image, matrix, image.shape[1::-1], flags=interpolation, borderMode=cv2.BORDER_REPLICATE
+    )

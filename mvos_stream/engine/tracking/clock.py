@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-SLOWEST = 0.03  # of real time
-FULL_PACE = 20.0  # the clock keeps real time when each of the subject's pixels changes this often a second
+SLOWEST = 0.01  # of real time
+FULL_PACE = 14.0  # the clock keeps real time when each of the subject's pixels changes this often a second
 LONGEST_STEP_S = 0.1  # across a longer gap nothing was seen, so no more is learned
 
 
@@ -26,8 +26,6 @@ class Clock:
 
     def follow(self, moved: float, watched: float) -> None:
         """Set the pace by how many of the subject's pixels just moved. With none watched, time is real."""
-        moved_share = moved / watched if watched else 1.0
-        self._pace_before, self.pace = (
-            self.pace,
-            min(max(moved_share / min(self.elapsed_s, LONGEST_STEP_S) / FULL_PACE, SLOWEST), 1.0),
-        )
+        rate = moved / watched / self.elapsed_s if watched else FULL_PACE
+        # Squared, since a subject that only gestures uncovers far less than it moves.
+        self._pace_before, self.pace = self.pace, min(max((rate / FULL_PACE) ** 2, SLOWEST), 1.0)

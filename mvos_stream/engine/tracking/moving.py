@@ -5,9 +5,6 @@ import numpy as np
 
 from mvos_stream.core.arrays import Array, Image, Mask
 from mvos_stream.engine.evidence.backdrop import Backdrop
-from mvos_stream.engine.evidence.blend import Evidence
-from mvos_stream.engine.evidence.change import Change, change
-from mvos_stream.engine.evidence.colours import Colours
 from mvos_stream.engine.evidence.light import Noise
 from mvos_stream.engine.evidence.parallax import Keyframes, recall
 from mvos_stream.engine.evidence.seed import Seed
@@ -18,20 +15,29 @@ from mvos_stream.engine.features.tone import tones
 from mvos_stream.engine.refine import Patch, Refinement
 from mvos_stream.engine.sheet import Shot
 from mvos_stream.engine.tracking.clock import Clock
-from mvos_stream.engine.tracking.view import CELL, COMPACTNESS, LIGHTNESS, ROUNDS
+from mvos_stream.engine.tracking.cues import CELL, COMPACTNESS, LIGHTNESS, ROUNDS, Sight
 from mvos_stream.engine.volume import Volume
 
 MARGIN, TIME_WEIGHT = 3, 0.7
 REFINEMENT = Refinement(
-    band_px=4, smooth=3.0, contrast=9.0, coarse=0.6, bias=1.0, local=0.0, lightness=LIGHTNESS, dispute=1.5, past=0.5
+    band_px=4,
+    smooth=3.0,
+    contrast=9.0,
+    coarse=0.6,
+    bias=1.0,
+    local=0.0,
+    lightness=LIGHTNESS,
+    dispute=1.5,
+    past=0.5,
 )
 KEYFRAMES, KEYFRAME_S = 4, 0.09
 SURVEY_S = 0.1  # after a search the whole stage is watched for this long, for what the search has missed
 NOISE, LEAST_NOISE = 1.8, 1.5  # against the usual difference of a match; in grey levels
-TINT_NOISE = 0.5
+TINT_NOISE = 0.5  # of that noise: a match that is a little off differs mostly in light
 UNMOVED, BUSY = 2.3, 0.2  # log-odds against what stays put, in full once this share of the subject has moved
 SEED_S = 0.3  # the seed's colours fade within this time, once the subject moves
-OPEN = 3
+SPECK_PX = 3
+LIKELY, LIKELY_PIXELS = 1.0, 10  # a cell with so many pixels above these odds is watched again
 HALO_PX = 1  # round an old mask, pixels are a blend of subject and set
 
 
@@ -44,9 +50,7 @@ class MovingCues:
         self._volume = volume
         self._keyframes: Keyframes | None = None
         self._keyframe_age_s = self._searched_s = self._distance = self._activity = 0.0
-        self._shot: Shot  # of the instant in hand
-        self._restless: Array | bool = False
-        self._vouched: Array
+        self._likely: Array | bool = False
 
     def watch(self, shot: Shot, subject: Mask, points: Array, clock: Clock) -> tuple[Image, Array]:
         raster, centre = shot.lens.raster, points.mean(0) if len(points) else self._volume.centre
@@ -56,11 +60,11 @@ class MovingCues:
         found = raster.cell_of(shot.lens.project(points, shot.pose), CELL)
         candidates = np.zeros(raster.grid(CELL), bool)
         candidates.flat[found[found >= 0]] = True
-        return shot.image, candidates | self._restless
+        return shot.image, candidates | self._likely
 
     def weigh(
-        self, shot: Shot, pixels: Pixels, cells: Cells, colours: Colours, clock: Clock
-    ) -> tuple[Backdrop, Change, Array]:
+        self, shot: Shot, pixels: Pixels, cells: Cells, colour_odds: Array, clock: Clock
+    ) -> tuple[Backdrop, Array]:
         lines = cells.lines
         if self._keyframes and len(cells):
             regions = superpixels(tones(shot.image, cells), cells, COMPACTNESS, ROUNDS, LIGHTNESS)
@@ -72,12 +76,10 @@ class MovingCues:
         else:
             stillness = np.zeros(pixels.slope.shape, np.float32)
             backdrop = Backdrop(shot.image, np.zeros_like(stillness), lines)
-        self._shot = shot
-        return backdrop, change(pixels, backdrop, lines), stillness
+        return backdrop, stillness
 
-    def amend(self, cells: Cells, evidence: Evidence, clock: Clock) -> None:
-        self._vouched, self._stirred = evidence.vouched, evidence.stirred
-        self._restless = cells.count_above(evidence.odds, 1) >= 10
+    def amend(self, sight: Sight, colour_odds: Array, clock: Clock) -> None:
+        self._likely = sight.cells.count_above(sight.evidence.odds, LIKELY) >= LIKELY_PIXELS
 
     def begin(self, shot: Shot, subject: Mask) -> None:
         self._keyframes, self._searched_s, self._activity = None, 0.0, 0.0
@@ -85,9 +87,9 @@ class MovingCues:
         self._keep(shot, subject)
 
     def learn(
-        self, pixels: Pixels, cells: Cells, patch: Patch, subject: Mask, claimed: Array, clock: Clock
+        self, sight: Sight, patch: Patch, subject: Mask, claimed: Array, clock: Clock
     ) -> tuple[int, int]:
-        shot, vouched = self._shot, self._vouched
+        vouched = sight.evidence.vouched
         moved = np.count_nonzero(vouched[patch.box] & (patch.mask > 0)) / (np.count_nonzero(patch.mask) + 1)
         self._activity = min(moved / BUSY, 1)
         if self.seed:
@@ -96,8 +98,9 @@ class MovingCues:
         self._keyframe_age_s += clock.elapsed_s
         count = len(self._keyframes.poses) if self._keyframes else 0
         if self._keyframe_age_s >= KEYFRAME_S * count / KEYFRAMES:  # the first ones come sooner
-            stirred = cv2.morphologyEx(self._stirred.view(np.uint8), cv2.MORPH_OPEN, np.ones((OPEN,OPEN), np.uint8))
-            self._keep(shot, subject | stirred)
+            # A limb that the mask has missed must not become the backdrop.
+            stirred, speck = sight.evidence.stirred.view(np.uint8), np.ones((SPECK_PX,) * 2, np.uint8)
+            self._keep(sight.shot, np.maximum(subject, cv2.morphologyEx(stirred, cv2.MORPH_OPEN, speck)))
         return 0, 0
 
     def scene_words(self, image: Image, side: int) -> Array:

@@ -9,7 +9,8 @@ from mvos_stream.engine.stage import Stage
 from mvos_stream.engine.volume import FEWEST_POINTS
 from mvos_stream.engine.window import Layer
 
-PROBED_RAYS, PROBES, PROBED_DEPTH = 120, 16, 0.1
+PROBED_RAYS, PROBES = 120, 16
+PROBED_DEPTH = 0.1  # of the cameras' reach, either way
 SCOUTS = 1_500
 FEWEST_SAMPLES, MOST_SAMPLES, PER_LEAD = 1_000, 8_000, 1.0
 JITTER = 0.02  # of the cameras' reach: how far samples are scattered round the points that propose them
@@ -43,7 +44,10 @@ class Sampler:
         proposals = np.concatenate([self.leads, scouts])
         if not len(proposals):
             return proposals
-        volume, count = self.stage.volume, min(max(int(PER_LEAD * len(proposals)), FEWEST_SAMPLES), MOST_SAMPLES)
+        volume, count = (
+            self.stage.volume,
+            min(max(int(PER_LEAD * len(proposals)), FEWEST_SAMPLES), MOST_SAMPLES),
+        )
         points = proposals.take(rng.integers(len(proposals), size=count), axis=0)
         offsets = (rng.random((count, 3)) - 0.5) @ (2 * JITTER * volume.reach * volume.axes)
         points += offsets
@@ -62,7 +66,10 @@ class Sampler:
         for sheet, start in zip(layer.sheets, layer.starts, strict=False):
             own = chosen[(chosen >= start) & (chosen < start + len(sheet.regions))] - start
             if len(own):
-                eye, rays = sheet.shot.pose.centre, sheet.shot.lens.rays(sheet.regions.centre[own], sheet.shot.pose)
+                eye, rays = (
+                    sheet.shot.pose.centre,
+                    sheet.shot.lens.rays(sheet.regions.centre[own], sheet.shot.pose),
+                )
                 distance = np.linalg.norm(near - eye, axis=1)
                 depth = distance[((rays @ (near - eye).T) / distance).argmax(1)]
                 steps = (np.arange(PROBES) + rng.random((len(own), 1))) / PROBES * 2 - 1

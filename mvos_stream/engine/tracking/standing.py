@@ -1,4 +1,8 @@
-"""How far the other views' dissent is believed: of a whole view, and of each superpixel in it."""
+"""How far the other views' dissent is believed: of a whole view, and of each superpixel in it.
+
+A superpixel's standing is 1 when all views have just agreed on it, and -1 when they have refuted it. It
+follows the flow and fades, so that a subject stays whole behind a pillar and a passer-by stays out beside it.
+"""
 
 import numpy as np
 
@@ -10,8 +14,11 @@ from mvos_stream.engine.tracking.geometry import AGREED, HIDDEN, empty_ray
 BLAMELESS, BLAMED = 0.04, 0.04  # trust in a view begins to fall at this blame, and is gone this much later
 FALL_S, RISE_S = 0.05, 0.7
 TRUSTED = 0.5
-STANDING_S = 2.0  # for so long, what all views have agreed on may be hidden from one
-EXCUSED = 0.3  # the dissent that it is charged meanwhile
+HALF_LIFE_S = 2.0  # of a standing
+INSIDER, OUTSIDER = 0.5, -0.3  # the standings that count
+EXCUSED = 0.3  # the most dissent that an insider is charged while one view hides it
+ALIKE = 0.7  # an outsider is let in once another view shows its tone this well
+STIRRED = 0.3  # the share of its pixels that makes a superpixel more than the set
 REFUTED = 0.85  # the dissent from which a superpixel is taken for clutter
 
 
@@ -22,17 +29,21 @@ def trust_after(trust: float, blame: float, elapsed_s: float) -> float:
 
 def carry_standing(sheet: Sheet, before: Sheet, flow_links: Links, elapsed_s: float) -> None:
     first, second, weight = flow_links
-    carried = np.append(before.standing * before.subject, 0)[second] * weight
-    total, say = (np.bincount(first, part, len(sheet.regions)) for part in (carried, weight))
-    sheet.standing = total / (say + 0.01) * 0.5 ** (elapsed_s / STANDING_S)
+    kept = np.append(np.minimum(before.standing, before.subject), 0)
+    total, say = (np.bincount(first, part, len(sheet.regions)) for part in (kept[second] * weight, weight))
+    sheet.standing = total / (say + 0.01) * 0.5 ** (elapsed_s / HALF_LIFE_S)
 
 
 def hear(sheet: Sheet, dissent: Array, anchors: Array) -> None:
     """Enter the samples' verdict in a sheet. Rays of a view that is not trusted tell little about it."""
+    stirred, marked = sheet.stirred > STIRRED, sheet.marks > 0
+    outsider = (sheet.standing < OUTSIDER) & (sheet.alike < ALIKE) & stirred & ~marked
+    dissent, anchors = np.maximum(dissent, outsider), anchors & ~outsider
     sheet.explained = dissent < AGREED
-    excused = (sheet.standing > 0.5) & (dissent < HIDDEN)
+    excused = (sheet.standing > INSIDER) & (dissent < HIDDEN)
     dissent = np.where(excused, np.minimum(dissent, EXCUSED), dissent) * sheet.trust
     sheet.refuted = dissent > REFUTED
     sheet.bias += empty_ray(dissent)
-    sheet.standing = np.where(anchors, 1, sheet.standing * excused)
-    sheet.anchors = anchors | excused | (sheet.marks > 0)
+    sheet.standing = np.where(anchors, 1, sheet.standing * (excused | outsider))
+    sheet.standing[sheet.refuted & ~outsider & stirred] = -1
+    sheet.anchors = anchors | excused | marked

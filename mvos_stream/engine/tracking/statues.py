@@ -1,6 +1,6 @@
-"""What the search found that has not moved since. It stays subject, however lively the rest of the stage."""
+"""What the search found that has not moved since. Its seed is pinned, however lively the rest is."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -8,19 +8,21 @@ import numpy as np
 from mvos_stream.core.arrays import Array
 from mvos_stream.engine.features.raster import grow
 from mvos_stream.engine.sheet import Shot
+from mvos_stream.engine.tracking.fixed import FixedCues
+from mvos_stream.engine.tracking.view import View
 from mvos_stream.engine.volume import Volume
 
 APART = 0.03  # of the cameras' reach: a gap that parts two objects
 GROUNDED = 0.04  # and how near to the floor an object must come, to stand on it
 FEWEST_SHARE = 0.04  # of the points, for an object to count
-WOKEN = 0.11  # the share of an object that has changed in every view, once it has moved
+WOKEN = 0.11  # the share of an object that every view shows replaced, once it has moved
 HALO_PX = 7  # the points are sparse
 
 
 class Statues:
-    def __init__(self, points: Array, shots: Sequence[Shot], volume: Volume) -> None:
-        self._shapes = {shot.name: shot.lens.raster.shape for shot in shots}
-        self._pixels = {shot.name: shot.lens.project(points, shot.pose) for shot in shots}
+    def __init__(self, points: Array, shots: Sequence[Shot], views: Sequence[View], volume: Volume) -> None:
+        pairs = zip(shots, views, strict=True)
+        self._pixels = {view: shot.lens.project(points, shot.pose) for shot, view in pairs}
         up = -volume.axes[1] if volume.floor is None else volume.floor[:3]
         self._object = _objects(points, up, APART * volume.reach)
         self._sizes = np.bincount(self._object)
@@ -28,27 +30,27 @@ class Statues:
         if volume.floor is not None:  # a phantom, made of unrelated furniture in each view, floats
             low = points @ up - volume.floor[3] < GROUNDED * volume.reach
             self._still &= np.bincount(self._object, low) > 0
+        self._pin()
 
-    @property
-    def remain(self) -> bool:
-        return bool(self._still.any())
-
-    def watch(self, differs: Mapping[str, Array]) -> bool:
-        """`differs` marks each view's pixels that are not as the search saw them. Returns if any object woke."""
+    def watch(self, views: Sequence[View]) -> None:
+        """Let go of the objects that have moved, by the views of a tracked instant."""
+        if not self._still.any():
+            return
         shares = [
-            np.bincount(self._object, (pixels < 0) | differs[name].take(pixels)) / np.maximum(self._sizes, 1)
-            for name, pixels in self._pixels.items()
-            if name in differs
+            np.bincount(self._object, (pixels < 0) | view.sight.change.replaced.take(pixels))
+            for view, pixels in self._pixels.items()
+            if view in views
         ]
-        woken = self._still & (np.min(shares, axis=0) > WOKEN if len(shares) > 1 else False)
-        self._still &= ~woken
-        return bool(np.any(woken))
+        if len(shares) > 1 and (woken := self._still & (np.min(shares, axis=0) > WOKEN * self._sizes)).any():
+            self._still &= ~woken
+            self._pin()
 
-    def region(self, name: str) -> Array:
-        """uint8 per working pixel of a view: where it shows them."""
-        pixels, region = self._pixels[name], np.zeros(self._shapes[name], np.uint8)
-        region.flat[pixels[self._still[self._object] & (pixels >= 0)]] = 1
-        return grow(region, HALO_PX)
+    def _pin(self) -> None:
+        for view, pixels in self._pixels.items():
+            if isinstance(view.cues, FixedCues) and view.cues.seed:
+                region = np.zeros_like(view.subject)
+                region.flat[pixels[self._still[self._object] & (pixels >= 0)]] = 1
+                view.cues.seed.pin(grow(region, HALO_PX))
 
 
 def _objects(points: Array, up: Array, gap: float) -> Array:
