@@ -1,5 +1,8 @@
 """Small random inputs for the engine's parts, and scores for its results."""
 
+from dataclasses import replace
+from functools import lru_cache
+
 import cv2
 import numpy as np
 
@@ -39,15 +42,43 @@ def iou(found, wanted):
     return np.count_nonzero(found & wanted) / np.count_nonzero(found | wanted)
 
 
-def segment(scene, plates=None, instants=None, **options):
-    with Segmenter(scene.rig, plates, **options) as segmenter:
-        return list(segmenter.run(scene if instants is None else instants))
+def segment(scene, plates=None, instants=None, rig=None, **options):
+    with Segmenter(rig or scene.rig, plates, **options) as segmenter:
+        return list(segmenter.run(filmed(scene) if instants is None else instants))
 
 
-def mean_iou(scene, results):
-    truths = [scene.truth(result.index) for result in results]
-    pairs = zip(results, truths, strict=True)
-    return np.mean([iou(mask, truth[name]) for result, truth in pairs for name, mask in result.masks.items()])
+@lru_cache(100)
+def rendered(scene, index):
+    return scene.render(index)
+
+
+def filmed(scene, change=lambda index, name, image: image):
+    """A scene's instants, with each image passed through `change`."""
+    for index in range(len(scene)):
+        instant = rendered(scene, index)[0]
+        yield replace(instant, images={n: change(index, n, image) for n, image in instant.images.items()})
+
+
+def pairs(scene, results, names=None):
+    """Each mask with its truth."""
+    for result in results:
+        truth = rendered(scene, result.index)[1]
+        yield from ((result.masks[name], truth[name]) for name in names or result.masks)
+
+
+def mean_iou(scene, results, names=None):
+    """Over the views that show the subject."""
+    return np.mean([iou(mask, truth) for mask, truth in pairs(scene, results, names) if truth.any()])
+
+
+def share_kept(scene, results, part, names=None):
+    """How much the masks hold of the pixels that `part` picks, given the truth."""
+    picked = [mask[part(truth)] for mask, truth in pairs(scene, results, names)]
+    return np.concatenate(picked).mean() / 255
+
+
+def is_empty(results):
+    return not any(mask.any() for result in results for mask in result.masks.values())
 
 
 def same_masks(first, second):

@@ -15,6 +15,7 @@ from mvos_stream.engine.features.raster import Raster
 from mvos_stream.engine.segmenter import Engine
 
 SIDE = 48
+LATER = 25
 
 
 def warm_up(method: str) -> None:
@@ -29,6 +30,12 @@ def warm_up(method: str) -> None:
         images = {name: _picture(8 + index) for name in rig.names}
         guides = {"0": stroke_odds(_picture(2), Raster.of((SIDE, SIDE)))} if index == 1 else {}
         engine.push(Instant(index, index * 10**8, images, {"2": nudged} if index >= 2 else {}), guides)
+    for index in range(
+        4, 4 + LATER if method == "default" else 0
+    ):  # the light changes, and something comes to stay and goes again
+        image = cv2.convertScaleAbs(_picture(0), alpha=0.8)
+        image[:12, :12] += np.uint8(100 * (index < 3 + LATER))
+        engine.push(Instant(index, index * 10**8, {"0": image}), {})
     engine.close()
 
 

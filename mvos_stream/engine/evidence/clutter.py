@@ -35,7 +35,7 @@ class Clutter:
         """Word counts of the clutter in this very frame, since a screen cuts to new colours at any time."""
         counts = np.zeros(LATTICE_WORDS, np.float32)
         _count(
-            words, cells.boxes, cells.side, differs, subject, self._refuted, LOOSE * self._suspected, counts
+            words, cells.boxes, cells.side, differs, subject, self._refuted, self._suspected, LOOSE, counts
         )
         return counts
 
@@ -94,13 +94,13 @@ def _shares(boxes: Array, side: int, differs: Array, replaced: Array, subject: M
 
 @kernel
 def _count(
-    words: Array, boxes: Array, side: int, differs: Array, subject: Mask, refuted: Array, loose: Array,
-    counts: Array,
+    words: Array, boxes: Array, side: int, differs: Array, subject: Mask, refuted: Array, suspected: Array,
+    loose: float, counts: Array,
 ) -> None:  # fmt: skip
     for box in range(len(boxes)):
         row, column = boxes[box, 0] // side, boxes[box, 2] // side
-        on_mask = np.float32(refuted[row, column])
-        off_mask = max(on_mask, loose[row, column])
+        on_mask = suspected[row, column] * refuted[row, column]
+        off_mask = max(on_mask, suspected[row, column] * loose)
         if off_mask > 0.01:
             for y in range(np.int64(boxes[box, 0]), np.int64(boxes[box, 1])):
                 for x in range(np.int64(boxes[box, 2]), np.int64(boxes[box, 3])):

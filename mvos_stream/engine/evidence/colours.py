@@ -66,7 +66,8 @@ class Colours:
 
     def set_against(self, clutter: Array) -> None:
         """`clutter` counts words. It is scaled by the subject's size, so a little of it says little."""
-        shares = clutter / (self._area + FEWEST_PIXELS)
+        # With no subject in hand, whoever is about to enter is clutter, and must not be kept out as such.
+        shares = clutter * ((self._area > 0) / (self._area + FEWEST_PIXELS))
         unheard = UNHEARD * (1 + CLUTTER_UNHEARD * shares.sum())
         self.against_clutter = CLUTTER_ODDS + CLUTTER_WEIGHT * (self._log_chance - np.log(shares + unheard))
 

@@ -14,6 +14,7 @@ TILE = 4  # probes to a side of one tile of uneven light
 CLOSE = 0.05  # a probe whose light is further from its tile's than this share has little say
 EVEN = 0.015  # a smaller gain is not worth applying
 QUIET = 0.88  # noise is read from this quantile: a codec repeats most blocks exactly, so the median is 0
+LOUDEST = 14.0  # more is a backdrop that does not fit
 NOISE, TINT_NOISE = 0.65, 1.35  # against that quantile
 LEAST_NOISE, LEAST_TINT_NOISE = 1.0, 1.3  # grey levels
 
@@ -41,7 +42,7 @@ class Light:
             _pull_of_tiles(probes, gain, self._uneven.ravel(), CLOSE, sums.reshape(-1, 2))
             spread = cv2.GaussianBlur(sums, (3, 3), 0.7)
             self._uneven = (spread[..., 0] + 0.5 * cv2.blur(self._uneven, (3, 3))) / (spread[..., 1] + 0.5)
-        light, tint = _residuals(probes, gain, self._uneven.ravel(), QUIET)
+        light, tint = _residuals(probes, gain, self._uneven.ravel(), QUIET, LOUDEST)
         self.noise = Noise(max(NOISE * light, LEAST_NOISE), max(TINT_NOISE * tint, LEAST_TINT_NOISE))
         if np.abs(self._uneven - 1).max() < EVEN and np.abs(gain - 1).max() < EVEN / 3:
             return image
@@ -106,10 +107,10 @@ def _pull_of_tiles(probes: Array, gain: Array, uneven: Array, close: float, sums
 
 
 @kernel
-def _residuals(probes: Array, gain: Array, uneven: Array, share: float) -> tuple[float, float]:
+def _residuals(probes: Array, gain: Array, uneven: Array, share: float, most: float) -> tuple[float, float]:
     """In light and in tint, the residual that `share` of the probes stay under."""
     f, per_level = np.float32, np.float32(2)
-    counts = np.zeros((2, 17), np.int32)  # a residual past the last bin is no noise
+    counts = np.zeros((2, 129), np.int32)
     for probe in range(len(probes)):
         scale = uneven[int(probes[probe, 6])]
         b = scale * gain[0] * probes[probe, 0] - probes[probe, 3]
@@ -117,9 +118,12 @@ def _residuals(probes: Array, gain: Array, uneven: Array, share: float) -> tuple
         r = scale * gain[2] * probes[probe, 2] - probes[probe, 5]
         light = (b + g + r) * f(1 / 3)
         tint = np.sqrt(((b - light) ** 2 + (g - light) ** 2 + (r - light) ** 2) * f(1 / 2))
-        counts[0, min(int(abs(light) * per_level), 16)] += 1
-        counts[1, min(int(tint * per_level), 16)] += 1
-    return _quantile(counts[0, :-1], share) / 2, _quantile(counts[1, :-1], share) / 2
+        counts[0, min(int(abs(light) * per_level), 128)] += 1
+        counts[1, min(int(tint * per_level), 128)] += 1
+    # A residual of over 8 levels, and far above the median, is a change in the scene.
+    lights, tints = counts[0, : max(16, int(4 * _quantile(counts[0], 0.5)))], counts[1]
+    tints = tints[: max(16, int(3 * _quantile(tints, 0.5)))]
+    return min(_quantile(lights, share) / 2, most), min(_quantile(tints, share) / 2, most)
 
 
 @kernel

@@ -43,7 +43,7 @@ class Motion:
 
     def vouch_if_moved(self, lines: Array, since_s: float, vouched: Array) -> None:
         """Clear `vouched` where a pixel has not moved since then."""
-        _vouch(lines, self.moved_at, since_s, vouched)
+        _vouch(lines, self.moved_at, max(since_s, 0.0), vouched)
 
 
 @kernel

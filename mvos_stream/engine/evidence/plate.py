@@ -19,17 +19,17 @@ class Plate:
         self.is_stale = False
         self._raster, self._side, self._backdrop = raster, side, backdrop
         self._differing_s = np.zeros(raster.grid(side), np.float32)
-        self._renewed = np.zeros(raster.grid(side), bool)
+        self.renewed = np.zeros(raster.grid(side), bool)
 
     def restore(self, image: Image, changed: Array) -> bool:
         """Give the plate back to the renewed cells among `changed` that show it again; returns if any did."""
-        doubtful = changed & self._renewed
+        doubtful = changed & self.renewed
         if not doubtful.any():
             return False
         gaps = np.empty(np.count_nonzero(doubtful), np.float32)
         _mean_gaps(Cells.of(self._raster, self._side, doubtful.view(np.uint8)).boxes, image, self.image, gaps)
         doubtful[doubtful] = gaps < RESTORED * max(self._backdrop.light.noise) + 1
-        self._renewed &= ~doubtful
+        self.renewed &= ~doubtful
         return self._take(self.image, doubtful)
 
     def renew(self, image: Image, changed: Array, clear: Array, seconds: float) -> None:
@@ -37,9 +37,9 @@ class Plate:
         self._differing_s = (self._differing_s + np.float32(seconds)) * (changed & clear)
         due = self._differing_s > STAY_S
         self._differing_s[due] = 0
-        self._renewed |= due
+        self.renewed |= due
         self._take(image, due)
-        unfit = np.count_nonzero((changed | self._renewed) & clear)
+        unfit = np.count_nonzero((changed | self.renewed) & clear)
         self.is_stale = bool(unfit > STALE * np.count_nonzero(clear) + 0.02 * clear.size)
 
     def _take(self, image: Image, chosen: Array) -> bool:

@@ -12,7 +12,8 @@ from mvos_stream.engine.kernel import kernel
 ODDS, ODDS_OUTSIDE = 2.0, -1.3
 OWN_COLOUR = 1.0  # log-odds from which a colour under the seed is the subject's
 UNCOVERED = 0.4  # log-odds against a pixel there that has changed to another
-SPECK_PX, GAP_PX = 2, 13  # change that is smaller is noise; a gap in it that is smaller is flat subject
+SPECK_PX, GAP_PX = 3, 13  # change that is smaller is noise; a gap in it that is smaller is flat subject
+GONE = 8.0  # `Change.altered` up to which a pinned subject only sways and breathes
 SPENT = 0.02
 
 
@@ -40,9 +41,9 @@ class Seed:
     def hold(self, lines: Array, change: Change, trust: Array, odds: Array) -> None:
         """Draw `odds` towards the seed where nothing has changed, but never against a trusted backdrop."""
         if self.strength or self._is_pinned:
-            constants = np.array([self.strength, ODDS, ODDS_OUTSIDE], np.float32)
+            constants = np.array([self.strength, ODDS, ODDS_OUTSIDE, GONE], np.float32)
             masks = self._mask, self._found, self._pinned
-            _hold(lines, *masks, change.differs, change.replaced, trust, constants, odds)
+            _hold(lines, *masks, change.differs, change.replaced, change.altered, trust, constants, odds)
 
     def veto(
         self, lines: Array, words: Array, colour_odds: Array, differs: Array, trust: Array, evidence: Evidence
@@ -73,14 +74,14 @@ class Seed:
 
 @kernel
 def _hold(
-    lines: Array, mask: Mask, found: Mask, pinned: Array, differs: Array, replaced: Array, trust: Array,
-    constants: Array, odds: Array,
+    lines: Array, mask: Mask, found: Mask, pinned: Array, differs: Array, replaced: Array, altered: Array,
+    trust: Array, constants: Array, odds: Array,
 ) -> None:  # fmt: skip
-    strength, inside, outside = constants
+    strength, inside, outside, gone = constants
     for line in range(len(lines)):
         y = lines[line, 0]
         for x in range(np.int64(lines[line, 1]), np.int64(lines[line, 2])):
-            if replaced[y, x] if pinned[y, x] else differs[y, x]:  # what stands still may sway and breathe
+            if differs[y, x] and (not pinned[y, x] or replaced[y, x] or altered[y, x] > gone):
                 continue
             pull, held = (np.float32(1), found[y, x]) if pinned[y, x] else (strength, mask[y, x])
             if held:

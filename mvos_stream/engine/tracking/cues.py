@@ -6,6 +6,7 @@ from mvos_stream.core.arrays import Array, Image, Mask
 from mvos_stream.engine.evidence.backdrop import Backdrop
 from mvos_stream.engine.evidence.blend import Evidence
 from mvos_stream.engine.evidence.change import Change
+from mvos_stream.engine.evidence.plate import Plate
 from mvos_stream.engine.evidence.seed import Seed
 from mvos_stream.engine.features.pixels import Pixels
 from mvos_stream.engine.features.raster import Cells
@@ -34,6 +35,7 @@ class Cues(Protocol):
     refinement: Refinement
     watches_all: bool  # whether an idle cell is known to be unchanged
     seed: Seed | None
+    plate: Plate | None
 
     def watch(self, shot: Shot, subject: Mask, points: Array, clock: Clock) -> tuple[Image, Array]:
         """The image to work on, and the cells in which the subject may be. `points` are where it last was."""

@@ -61,7 +61,7 @@ class Finder:
 
     def _is_due(self, views: Sequence[View], anyone: bool) -> bool:
         cues = [view.cues for view in views]
-        unplated = [one for one in cues if not (isinstance(one, FixedCues) and one.backdrop.is_plate)]
+        unplated = [one for one in cues if not one.plate]
         if len(cues) < 2 or not unplated:
             return False
         if self._searched_s is None:

@@ -18,7 +18,7 @@ AGREED = 0.15  # dissent up to which a sample is subject in all views
 HIDDEN = 1.15  # and up to which it may be subject, hidden from one view in four
 EMPTY_RAY, EMPTIER_RAY = 3.0, 4.5  # log-odds per unit of dissent, up to 1 and from 1 to 2
 LIKELY = 1.0  # log-odds from which a superpixel asks for samples, and blames who denies them
-GAIN, SUREST = 0.2, 2.0  # what a superpixel gives to the samples on its ray per log-odds, up to these
+GAIN, SUREST = 0.5, 2.0  # what a superpixel gives to the samples on its ray per log-odds, up to these
 CHOOSY, UNSPENT = 4.0, 0.5  # how fast a sample's claim on that falls with doubt; the claim that is nobody's
 SAMPLE_NODES = 600
 LIGHTNESS, UNLIKE = 0.4, 10.0  # views differ in light; the distance in tone at which they show two things
@@ -32,7 +32,8 @@ class Verdict:
     gains: Array
     dissent: Array  # per superpixel, with slack
     anchors: Array  # per superpixel: under one of `points` that is on the stage
-    alike: Array  # per superpixel, 0 to 1: how like its tone another view shows one of `points`
+    staged: Array  # or under a sample there that may be hidden
+    alike: Array  # per superpixel, 0 to 1: how like its tone another view shows a sample that none denies
     blame: Array  # per view: the share of the subject that all others see and it denies
 
 
@@ -45,7 +46,8 @@ def judge(layer: Layer, odds: Array, trust: Array, sampler: Sampler, rng: np.ran
     """`trust` is per view."""
     stage, shots = sampler.stage, [sheet.shot for sheet in layer.sheets]
     poll = Poll(layer, odds, trust, stage.wide(shots))
-    answers, dissent = _sample(layer, odds, poll, sampler, rng)
+    likely = (odds > LIKELY) | (poll.stirred > 0.5)
+    answers, dissent = _sample(layer, likely, poll, sampler, rng)
     nearest, hits = poll.least_nearby(dissent), poll.slack.take(answers.hits)
     gains = np.zeros(len(hits), np.float32)
     budget = (GAIN * np.clip(odds, 0, SUREST) * layer.area).astype(np.float32)
@@ -53,15 +55,18 @@ def judge(layer: Layer, odds: Array, trust: Array, sampler: Sampler, rng: np.ran
     # A sample that no view doubts would change nothing.
     nodes = np.flatnonzero((gains > 0.02 * GAIN) & (answers.total > 0) & (hits != IDLE).all(1))[:SAMPLE_NODES]
     agreed = (answers.doubts * (hits != UNSEEN)) @ poll.says < AGREED
-    points, solid, exact = (part.compress(agreed, axis=0) for part in (answers.points, hits, answers.hits))
-    anchors = touched(solid.compress(stage.holds(points, solid != UNSEEN, shots), axis=0), layer.count)
-    blame = _blame(layer, (odds > LIKELY) | (poll.stirred > 0.5), answers.doubts, answers.best[nearest])
-    alike = _alike(layer, exact)
-    return Verdict(points, solid, hits[nodes], gains[nodes], dissent[nearest], anchors, alike, blame)
+    on_stage = (answers.total < HIDDEN) & stage.holds(answers.points, hits != UNSEEN, shots)
+    anchors, staged = (
+        touched(hits.compress(some, axis=0), layer.count) for some in (on_stage & agreed, on_stage)
+    )
+    points, solid = answers.points.compress(agreed, axis=0), hits.compress(agreed, axis=0)
+    blame = _blame(layer, likely, answers.doubts, answers.best[nearest])
+    alike = _alike(layer, answers.hits.compress((answers.doubts * trust).max(1) <= UNSURE + 0.01, axis=0))
+    return Verdict(points, solid, hits[nodes], gains[nodes], dissent[nearest], anchors, staged, alike, blame)
 
 
 def _sample(
-    layer: Layer, odds: Array, poll: Poll, sampler: Sampler, rng: np.random.Generator
+    layer: Layer, likely: Array, poll: Poll, sampler: Sampler, rng: np.random.Generator
 ) -> tuple[Answers, Array]:
     """Scouts, samples round the best of them, then probes. Returns the last two, and the dissent of all."""
 
@@ -72,7 +77,7 @@ def _sample(
     scouts = poll.ask(sampler.scouts(layer, int(HIDDEN * poll.allowance), rng))
     answers = poll.ask(sampler.scatter(scouts.points[np.unique(leads(scouts))], rng))
     dissent = np.minimum(scouts.least, answers.least)
-    wanting = (odds > LIKELY) & (dissent[poll.least_nearby(dissent)] > AGREED)
+    wanting = likely & (dissent[poll.least_nearby(dissent)] > AGREED)
     probes = sampler.probe(layer, wanting, answers.points.compress(answers.total < HIDDEN, axis=0), rng)
     if len(probes):
         answers = answers.joined(poll.ask(probes))
@@ -91,7 +96,8 @@ def _blame(layer: Layer, likely: Array, doubts: Array, best: Array) -> Array:
         by_few = doubting.sum(1) <= max(views // 4, 1)
         shares[view] = doubting[by_few].sum(0) / (np.count_nonzero(by_few) + 10)
     np.fill_diagonal(shares, 1)
-    return np.asarray(np.sort(shares, axis=0)[(views - 1) // 4])
+    blame = np.sort(shares, axis=0)[(views - 1) // 4]
+    return np.asarray(blame * (blame > blame.max() / 2))  # a view that is far off casts a little on others
 
 
 def _alike(layer: Layer, hits: Array) -> Array:

@@ -7,7 +7,6 @@ from mvos_stream.core.arrays import Array
 from mvos_stream.core.faults import Fault
 from mvos_stream.engine.sheet import UNSEEN
 from mvos_stream.engine.stage import Stage
-from mvos_stream.engine.tracking.fixed import FixedCues
 from mvos_stream.engine.tracking.standing import TRUSTED
 from mvos_stream.engine.tracking.view import View
 from mvos_stream.engine.window import Layer
@@ -36,9 +35,8 @@ class Health:
         self._was_on_stage = anyone and self._stage.holds(points, seen, shots).sum() > WELL_ON_STAGE * POINTS
         for view, sheet, sees in zip(views, layer.sheets, seen.T, strict=True):
             sheet.in_sight = bool(sees.sum() >= IN_SIGHT * len(points))
-            plate = view.cues.plate if isinstance(view.cues, FixedCues) else None
             signs = {
-                Fault.STALE_PLATE: plate is not None and plate.is_stale,
+                Fault.STALE_PLATE: view.cues.plate is not None and view.cues.plate.is_stale,
                 Fault.DISAGREES: view.trust < TRUSTED,
                 Fault.LOST: self._lost_s < LOST_S,
             }

@@ -7,6 +7,7 @@ from mvos_stream.core.arrays import Array, Image, Mask
 from mvos_stream.engine.evidence.backdrop import Backdrop
 from mvos_stream.engine.evidence.light import Noise
 from mvos_stream.engine.evidence.parallax import Keyframes, recall
+from mvos_stream.engine.evidence.plate import Plate
 from mvos_stream.engine.evidence.seed import Seed
 from mvos_stream.engine.features.pixels import Pixels
 from mvos_stream.engine.features.raster import Cells, grow
@@ -14,9 +15,9 @@ from mvos_stream.engine.features.superpixels import superpixels
 from mvos_stream.engine.features.tone import tones
 from mvos_stream.engine.refine import Patch, Refinement
 from mvos_stream.engine.sheet import Shot
+from mvos_stream.engine.stage import Stage
 from mvos_stream.engine.tracking.clock import Clock
 from mvos_stream.engine.tracking.cues import CELL, COMPACTNESS, LIGHTNESS, ROUNDS, Sight
-from mvos_stream.engine.volume import Volume
 
 MARGIN, TIME_WEIGHT = 3, 0.7
 REFINEMENT = Refinement(
@@ -43,20 +44,21 @@ HALO_PX = 1  # round an old mask, pixels are a blend of subject and set
 
 class MovingCues:
     watches_all = False
+    plate: Plate | None = None
 
-    def __init__(self, volume: Volume) -> None:
+    def __init__(self, stage: Stage) -> None:
         self.margin, self.time_weight, self.refinement = MARGIN, TIME_WEIGHT, REFINEMENT
         self.seed: Seed | None = None  # for its colours only: its mask does not move with the camera
-        self._volume = volume
+        self._stage = stage
         self._keyframes: Keyframes | None = None
         self._keyframe_age_s = self._searched_s = self._distance = self._activity = 0.0
         self._likely: Array | bool = False
 
     def watch(self, shot: Shot, subject: Mask, points: Array, clock: Clock) -> tuple[Image, Array]:
-        raster, centre = shot.lens.raster, points.mean(0) if len(points) else self._volume.centre
+        raster, centre = shot.lens.raster, points.mean(0) if len(points) else self._stage.volume.centre
         self._distance = float(np.linalg.norm(centre - shot.pose.centre))
         if self._searched_s < SURVEY_S or not len(points):
-            points = self._volume.stage
+            points = self._stage.volume.stage
         found = raster.cell_of(shot.lens.project(points, shot.pose), CELL)
         candidates = np.zeros(raster.grid(CELL), bool)
         candidates.flat[found[found >= 0]] = True
@@ -68,7 +70,7 @@ class MovingCues:
         lines = cells.lines
         if self._keyframes and len(cells):
             regions = superpixels(tones(shot.image, cells), cells, COMPACTNESS, ROUNDS, LIGHTNESS)
-            past = recall(shot, regions, self._keyframes, self._distance, self._volume.floor)
+            past = recall(shot, regions, self._keyframes, self._distance, self._stage.volume.floor)
             backdrop = Backdrop(past.image, past.trust, lines)
             noise = max(NOISE * float(np.percentile(past.difference, 30)), LEAST_NOISE)
             backdrop.light.noise = Noise(noise, TINT_NOISE * noise)

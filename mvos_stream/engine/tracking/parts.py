@@ -11,6 +11,7 @@ from mvos_stream.engine.tracking.standing import TRUSTED
 ANCHORED = 0.1  # the share of a part that must; a chance overlap of two passers-by is less
 ALIKE = 0.6  # how well the other views must show a part's tones, against the best part
 BENEFIT = 8  # superpixels' worth of doubt that is decided for a part, which keeps small ones
+SMALLER = 0.7  # only a part that is this much smaller than the best is judged so
 LARGE = 1 / 3  # of the largest part
 
 
@@ -27,6 +28,9 @@ def anchored(sheet: Sheet, anchors: Array) -> Array:
     else:
         kept = held > ANCHORED * size
         # A passer-by's rays may cross the subject's in the other views, but do not find his tones there.
-        best = (alike / (judged + BENEFIT) * kept).max()
-        kept &= (alike + BENEFIT * best >= ALIKE * best * (judged + BENEFIT)) | (judged < size / 2)
+        likeness = alike / (judged + BENEFIT) * kept
+        best = likeness.argmax()
+        unlike = alike + BENEFIT * likeness[best] < ALIKE * likeness[best] * (judged + BENEFIT)
+        # A larger part has fewer samples on each ray, and so fewer chances to match.
+        kept &= ~(unlike & (judged > size / 2) & (size < SMALLER * size[best]))
     return np.asarray(sheet.subject & (kept | (marked > 0))[part])

@@ -34,7 +34,7 @@ def carry_standing(sheet: Sheet, before: Sheet, flow_links: Links, elapsed_s: fl
     sheet.standing = total / (say + 0.01) * 0.5 ** (elapsed_s / HALF_LIFE_S)
 
 
-def hear(sheet: Sheet, dissent: Array, anchors: Array) -> None:
+def hear(sheet: Sheet, dissent: Array, anchors: Array, staged: Array) -> None:
     """Enter the samples' verdict in a sheet. Rays of a view that is not trusted tell little about it."""
     stirred, marked = sheet.stirred > STIRRED, sheet.marks > 0
     outsider = (sheet.standing < OUTSIDER) & (sheet.alike < ALIKE) & stirred & ~marked
@@ -46,4 +46,4 @@ def hear(sheet: Sheet, dissent: Array, anchors: Array) -> None:
     sheet.bias += empty_ray(dissent)
     sheet.standing = np.where(anchors, 1, sheet.standing * (excused | outsider))
     sheet.standing[sheet.refuted & ~outsider & stirred] = -1
-    sheet.anchors = anchors | excused | marked
+    sheet.anchors = anchors | (excused & staged) | marked

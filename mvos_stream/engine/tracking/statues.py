@@ -6,6 +6,8 @@ import cv2
 import numpy as np
 
 from mvos_stream.core.arrays import Array
+from mvos_stream.engine.evidence.change import Change
+from mvos_stream.engine.evidence.seed import GONE
 from mvos_stream.engine.features.raster import grow
 from mvos_stream.engine.sheet import Shot
 from mvos_stream.engine.tracking.fixed import FixedCues
@@ -37,7 +39,7 @@ class Statues:
         if not self._still.any():
             return
         shares = [
-            np.bincount(self._object, (pixels < 0) | view.sight.change.replaced.take(pixels))
+            np.bincount(self._object, (pixels < 0) | _gone(view.sight.change, pixels))
             for view, pixels in self._pixels.items()
             if view in views
         ]
@@ -51,6 +53,12 @@ class Statues:
                 region = np.zeros_like(view.subject)
                 region.flat[pixels[self._still[self._object] & (pixels >= 0)]] = 1
                 view.cues.seed.pin(grow(region, HALO_PX))
+
+
+def _gone(change: Change, pixels: Array) -> Array:
+    return np.asarray(
+        change.replaced.take(pixels) | (change.differs.take(pixels) & (change.altered.take(pixels) > GONE))
+    )
 
 
 def _objects(points: Array, up: Array, gap: float) -> Array:

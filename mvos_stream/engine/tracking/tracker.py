@@ -88,7 +88,7 @@ class Tracker:
             if memory.colours is not None:
                 view.colours.counts[:] = memory.colours
         if shot.name in self._stage.moving and not isinstance(view.cues, MovingCues):
-            view.cues = MovingCues(self._stage.volume)
+            view.cues = MovingCues(self._stage)
         return view
 
     def _begin(self, found: Found, shots: Sequence[Shot], views: Sequence[View]) -> None:
@@ -107,7 +107,7 @@ class Tracker:
         guided = any(shot.guide is not None for shot in shots)
         all_colours = np.mean([view.colours.counts[1] for view in views], axis=0)
         pairs = zip(shots, views, strict=True)
-        witnesses = [(shot, view.clutter.unchanged) for shot, view in pairs if view.trust > TRUSTED]
+        witnesses = [(shot, view.unchanged) for shot, view in pairs if view.trust > TRUSTED]
 
         def look(view: View, shot: Shot) -> Sheet:
             view.recolour(shot, all_colours)
@@ -136,13 +136,15 @@ class Tracker:
         for sheet in layer.sheets:
             sheet.bias += sheet.marks
         verdict = judge(layer, _odds(layer), np.array([view.trust for view in views]), self._sampler, rng)
-        parts = zip(*map(layer.split, (verdict.dissent, verdict.anchors, verdict.alike)), strict=True)
+        parts = zip(
+            *map(layer.split, (verdict.dissent, verdict.anchors, verdict.staged, verdict.alike)), strict=True
+        )
         for view, sheet, blame, part in zip(views, layer.sheets, verdict.blame, parts, strict=True):
-            dissent, anchors, sheet.alike = part
+            dissent, anchors, staged, sheet.alike = part
             sheet.trust = view.trust = trust_after(view.trust, float(blame), self._clock.elapsed_s)
             if len(views) == 1:  # alone, a view cannot tell depth, so it keeps to what it had
                 anchors = sheet.regions.mean_of(view.subject) > 0
-            hear(sheet, dissent, anchors)
+            hear(sheet, dissent, anchors, staged)
         self._window.push(layer)
         strength = np.array([max(view.trust, TRUSTED) for view in views])
         layer.weigh(_odds(layer) * layer.area, verdict.node_hits, verdict.gains, strength)

@@ -45,6 +45,12 @@ class View:
         self._occupied = np.zeros(raster.grid(CELL), bool)
         self._shift = np.zeros((*self._occupied.shape, 2), np.int32)  # the latest flow, per cell
 
+    @property
+    def unchanged(self) -> Array:
+        """Per cell, the share that shows the set. Where a plate was renewed, that may hold a shadow."""
+        plate = self.cues.plate
+        return self.clutter.unchanged * (grow(plate.renewed, 1) == 0) if plate else self.clutter.unchanged
+
     def look(
         self,
         shot: Shot,
