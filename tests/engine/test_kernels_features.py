@@ -1,5 +1,7 @@
 """The kernels that measure an image, each against a plain slow version."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from engine_kit import camera, picture
@@ -108,9 +110,23 @@ def test_the_lens_table_equals_the_camera(rng, lens):
     assert np.array_equal(Lens(one).project(points, one.pose)[clear], wanted[clear])
 
 
+@pytest.mark.parametrize("size", [(45, 38), (1283, 721)])
+def test_ignored_pixels_are_not_heeded(rng, size):
+    one, ignored = camera(size=size), np.zeros(size[::-1], np.uint8)
+    ignored[size[1] // 4 * 2 :] = 255
+    lens, points = Lens(one, ignored), rng.normal(0, 2, (2000, 3))
+    pixels = lens.project(points, one.pose)
+    below = pixels // lens.raster.shape[1] * lens.raster.step >= size[1] // 4 * 2
+    assert 0 < below.sum() < (pixels >= 0).sum() < len(points)
+    assert np.array_equal(lens.heed(points, one.pose), np.where(below, -1, pixels))
+    assert np.array_equal(Lens(one).heed(points, one.pose), pixels)
+    assert not len(lens.heed(np.zeros((0, 3)), one.pose))
+
+
 def test_landing(rng, sheet):
     points, hits = rng.normal(size=(500, 3)), np.empty((500, 2), np.int32)
+    sheet.shot = replace(sheet.shot, lens=Lens(camera(), (rng.random((38, 45)) < 0.3) * np.uint8(255)))
     sheet.land(points, 100, hits, 1)
-    pixels = sheet.shot.lens.project(points, sheet.shot.pose)
+    pixels = sheet.shot.lens.heed(points, sheet.shot.pose)
     labels = sheet.regions.labels.ravel()[pixels]
     assert np.array_equal(hits[:, 1], np.select([pixels < 0, labels < 0], [UNSEEN, IDLE], labels + 100))

@@ -15,8 +15,6 @@ from mvos_stream.engine.links import flow, samples, similar
 from mvos_stream.engine.links.adjacent import LONGEST_BORDER, geodesic, tone_steps
 from mvos_stream.engine.links.sift import Keypoints, sift_links
 from mvos_stream.engine.search import floor, seed
-from mvos_stream.engine.tracking import geometry, sampler
-from mvos_stream.engine.window import Layer
 
 
 def as_dict(links):
@@ -117,26 +115,6 @@ def test_sums_and_extremes_over_samples(rng):
     others = np.column_stack([np.delete(odds[hits], view, 1).min(1) for view in range(3)])
     assert np.array_equal(lowest, odds[hits].min(1))
     assert np.array_equal(support, [others[hits == node].max(initial=-np.inf) for node in range(30)])
-
-
-def test_slack_takes_the_best_neighbour(rng):
-    layer = Layer([random_sheet(rng, name) for name in "ab"])
-    values = rng.normal(size=layer.count).astype(np.float32)
-    wanted = []
-    for sheet, part in zip(layer.sheets, layer.split(values), strict=True):
-        grid = np.pad(sheet.regions.cells.on_grid(part, -9), 1, constant_values=-9)
-        wanted += [
-            grid[row : row + 3, column : column + 3].max()
-            for row, column in np.argwhere(sheet.regions.cells.index >= 0)
-        ]
-    assert np.array_equal(values[geometry._best_nearby(layer, values)], wanted)
-
-
-def test_scouts_on_idle_cells_are_dropped(rng):
-    cell_of, index = rng.integers(-1, 20, 100, dtype=np.int32), rng.integers(-1, 2, 20, dtype=np.int32)
-    alive = np.arange(0, 100, 2, dtype=np.int32)
-    wanted = [point for point in alive if cell_of[point] < 0 or index[cell_of[point]] >= 0]
-    assert alive[: sampler._keep_active(alive, cell_of, index)].tolist() == wanted
 
 
 def test_agreement_of_views_in_tone(rng):

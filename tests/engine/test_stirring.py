@@ -12,7 +12,7 @@ from mvos_stream.engine.workers import Workers
 from mvos_stream.media.synthetic import Scene
 
 SCENE = Scene(5, frames=1)
-STAGE, TRUTH = Stage(SCENE.rig), list(SCENE.truth(0).values())
+STAGE, TRUTH = Stage(SCENE.rig, None, {}), list(SCENE.truth(0).values())
 SHOTS = [Shot(STAGE.lenses[c.name], c.pose, SCENE.instant(0).images[c.name]) for c in SCENE.rig.cameras]
 NOTHING = [np.zeros_like(mask) for mask in TRUTH]
 
