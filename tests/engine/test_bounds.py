@@ -1,12 +1,13 @@
 """numba checks no index unless it is asked to, and then only in what it compiles anew."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 
-def test_every_kernel_stays_in_bounds(tmp_path):
+def test_every_kernel_is_tested_and_stays_in_bounds(tmp_path):
     tests = Path(__file__).parents[1]
     files = [
         *tests.glob("*/test_*kernels*.py"),
@@ -20,4 +21,10 @@ def test_every_kernel_stays_in_bounds(tmp_path):
         text=True,
     )
     assert done.returncode == 0, done.stdout[-4000:]
-    assert any(tmp_path.rglob("*.nbi"))
+    kernels = {
+        f"{source.stem}.{name}"
+        for source in (tests.parent / "mvos_stream").rglob("*.py")
+        for name in re.findall(r"^@kernel\ndef (\w+)", source.read_text(encoding="utf-8"), re.MULTILINE)
+    }
+    untested = kernels - {index.name.split("-")[0] for index in tmp_path.rglob("*.nbi")}
+    assert kernels and not untested, f"no test runs {sorted(untested)}"
