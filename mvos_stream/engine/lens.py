@@ -17,6 +17,7 @@ class Lens:
         """`ignored` marks pixels of the frame that are never subject, and say nothing of what lies behind."""
         self.camera, self.raster = camera, Raster.of(camera.size)
         self.ignored = None if ignored is None else self.raster.shrink(ignored) > 127  # per working pixel
+        self._cell_directions: dict[int, Array] = {}
         spread = np.stack(np.meshgrid(*(np.linspace(-1, side, 17) for side in camera.size)), -1).reshape(
             -1, 2
         )
@@ -46,6 +47,13 @@ class Lens:
         """Unit directions in the world through points of the working image."""
         pixels = (working_xy.astype(np.float64) + 0.5) * self.raster.step - 0.5
         return np.asarray(self.camera.directions_of(pixels) @ pose.R)
+
+    def cell_directions(self, side: int) -> Array:
+        """Unit directions in the camera through the middle of each cell, in the order of the flattened grid."""
+        if side not in self._cell_directions:
+            middles = (np.indices(self.raster.grid(side))[::-1].reshape(2, -1).T + 0.5) * side
+            self._cell_directions[side] = self.camera.directions_of(middles * self.raster.step - 0.5)
+        return self._cell_directions[side]
 
 
 @kernel

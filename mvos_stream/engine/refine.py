@@ -29,6 +29,7 @@ class Refinement:
     lightness: float = 1.0  # its weight in a step in tone
     dispute: float = np.inf  # log-odds against its label from which a pixel is cut wherever it lies
     past: float = 0.0  # odds of keeping the label of the pixel that flow leads to
+    reach: int = 3  # in cells, of the tones that are compared
     tolerance: float = 4.0  # how far a pixel's tone strays from its superpixel's
 
 
@@ -77,7 +78,7 @@ def refine(sheet: Sheet, subject: Array, how: Refinement) -> Patch:
     if how.local:
         _add_local_odds(
             ys, xs, top, left, sheet.tone, regions.cells.index, regions.cells.side, regions.tone,
-            regions.centre, regions.area, subject, how.tolerance, how.local, odds,
+            regions.centre, regions.area, subject, how.reach, how.tolerance, how.local, odds,
         )  # fmt: skip
     costs = how.smooth, how.contrast, how.lightness
     links = _band_links(ys, xs, top, left, node, mask, sheet.tone, regions.labels, *costs, odds)
@@ -146,41 +147,56 @@ def _add_past_odds(
     shift: Array, weight: float, levels: float, odds: Array,
 ) -> None:  # fmt: skip
     """Equation 7 on pixels."""
+    f, n, per_level = np.float32, np.uint64, np.float32(1 / (3 * levels**2))
     for pixel in range(len(ys)):
         y, x = top + ys[pixel], left + xs[pixel]
-        v, u = y + shift[labels[y, x], 1], x + shift[labels[y, x], 0]
-        if 0 <= v < mask.shape[0] and 0 <= u < mask.shape[1]:
-            squared = np.float32(0)
+        label = n(labels[n(y), n(x)])
+        v, u = n(y + shift[label, 1]), n(x + shift[label, 0])  # what is negative becomes too large
+        if v < mask.shape[0] and u < mask.shape[1]:
+            squared = f(0)
             for channel in range(3):
-                squared += (np.float32(image[y, x, channel]) - np.float32(before[v, u, channel])) ** 2
-            odds[pixel] += (weight if mask[v, u] else -weight) / (1 + squared / (3 * levels**2))
+                squared += (f(image[n(y), n(x), channel]) - f(before[v, u, channel])) ** 2
+            odds[pixel] += f(weight) * (f(mask[v, u] > 0) * f(2) - f(1)) / (f(1) + squared * per_level)
 
 
 @kernel
 def _add_local_odds(
     ys: Array, xs: Array, top: int, left: int, tone: Array, index: Array, side: int, tones: Array,
-    centres: Array, area: Array, subject: Array, tolerance: float, weight: float, odds: Array,
+    centres: Array, area: Array, subject: Array, reach: int, tolerance: float, weight: float, odds: Array,
 ) -> None:  # fmt: skip
     """The superpixels round a pixel are a mixture model of each side's tones there."""
-    f, reach = np.float32, 3
+    f, slots = np.float32, ((2 * reach + 1) ** 2 + 7) // 8 * 8
     per_tone, per_place = f(1 / tolerance**2), f(1 / (1.5 * side) ** 2)
+    # Per cell of the row in hand, its neighbours' tone, place and area by label, laid out to vectorise.
+    near, laid_for = np.empty((index.shape[1], 7, slots), np.float32), np.full(index.shape[1], -1)
     for pixel in range(len(ys)):
-        y, x = top + ys[pixel], left + xs[pixel]
+        y, x = np.uint32(top + ys[pixel]), np.uint32(left + xs[pixel])
+        row, column = np.int64(y // np.uint32(side)), np.int64(x // np.uint32(side))
+        if laid_for[column] != row:
+            laid_for[column], slot = row, 0
+            near[column].fill(0)
+            for v in range(max(row - reach, 0), min(row + reach + 1, index.shape[0])):
+                for u in range(max(column - reach, 0), min(column + reach + 1, index.shape[1])):
+                    other = index[v, u]
+                    if other >= 0:
+                        for channel in range(3):
+                            near[column, channel, slot] = tones[other, channel]
+                        near[column, 3, slot], near[column, 4, slot] = centres[other, 0], centres[other, 1]
+                        near[column, 6 - np.int64(subject[other]), slot] = area[other]
+                        slot += 1
         front = back = f(0)
         front_all = back_all = f(0.3)
-        for row in range(max(y // side - reach, 0), min(y // side + reach + 1, index.shape[0])):
-            for column in range(max(x // side - reach, 0), min(x // side + reach + 1, index.shape[1])):
-                near = index[row, column]
-                if near >= 0:
-                    apart = ((centres[near, 0] - f(x)) ** 2 + (centres[near, 1] - f(y)) ** 2) * per_place
-                    unlike = (tones[near, 0] - tone[y, x, 0]) ** 2 + (tones[near, 1] - tone[y, x, 1]) ** 2
-                    unlike = (unlike + (tones[near, 2] - tone[y, x, 2]) ** 2) * per_tone
-                    say = area[near] / (f(1) + apart)
-                    if subject[near]:
-                        front, front_all = front + say / (f(1) + unlike) ** 2, front_all + say
-                    else:
-                        back, back_all = back + say / (f(1) + unlike) ** 2, back_all + say
-        odds[pixel] += weight * min(max(np.log((front / front_all + 1e-3) / (back / back_all + 1e-3)), -3), 3)
+        light, red, yellow, at = tone[y, x, 0], tone[y, x, 1], tone[y, x, 2], np.uint64(column)
+        for one in range(np.uint64(slots)):
+            apart = (near[at, 3, one] - f(x)) ** 2 + (near[at, 4, one] - f(y)) ** 2
+            unlike = (near[at, 0, one] - light) ** 2 + (near[at, 1, one] - red) ** 2
+            unlike = f(1) + (unlike + (near[at, 2, one] - yellow) ** 2) * per_tone
+            like = f(1) / ((f(1) + apart * per_place) * unlike * unlike)
+            say = like * unlike * unlike
+            front, front_all = front + near[at, 5, one] * like, front_all + near[at, 5, one] * say
+            back, back_all = back + near[at, 6, one] * like, back_all + near[at, 6, one] * say
+        ratio = (front / front_all + f(1e-3)) / (back / back_all + f(1e-3))
+        odds[pixel] += f(weight) * min(max(np.log(ratio), f(-3)), f(3))
 
 
 @kernel

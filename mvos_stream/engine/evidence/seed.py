@@ -10,9 +10,9 @@ from mvos_stream.engine.features.pixels import LATTICE_WORDS
 from mvos_stream.engine.kernel import kernel
 
 ODDS, ODDS_OUTSIDE = 2.0, -1.3
-OWN_COLOUR = 1.0  # log-odds from which a colour under the seed is the subject's
-UNCOVERED = 0.4  # log-odds against a pixel there that has changed to another
-SPECK_PX, GAP_PX = 3, 13  # change that is smaller is noise; a gap in it that is smaller is flat subject
+OWN_COLOUR = 0.3  # log-odds from which a colour under the seed is the subject's
+UNCOVERED = 0.8  # log-odds against a pixel there that has changed to another
+GAP_PX = 13  # a smaller gap between changed pixels is flat subject
 GONE = 8.0  # `Change.altered` up to which a pinned subject only sways and breathes
 SPENT = 0.02
 
@@ -56,8 +56,7 @@ class Seed:
 
     def confine(self, differs: Array) -> None:
         """Keep only what lies among changed pixels: beside a lively subject, the rest is the set."""
-        changed = cv2.morphologyEx(differs.view(np.uint8), cv2.MORPH_OPEN, np.ones((SPECK_PX,) * 2, np.uint8))
-        among = cv2.morphologyEx(changed, cv2.MORPH_CLOSE, np.ones((GAP_PX,) * 2, np.uint8))
+        among = cv2.morphologyEx(differs.view(np.uint8), cv2.MORPH_CLOSE, np.ones((GAP_PX,) * 2, np.uint8))
         self._mask = self._found * (among > 0)
         self._colours = self._count(self._mask)
 

@@ -19,8 +19,6 @@ class FloorLight:
 
     def __init__(self, shot: Shot, side: int) -> None:
         self._side, self._grid = side, shot.lens.raster.grid(side)
-        centres = (np.indices(self._grid)[::-1].reshape(2, -1).T + 0.5) * side - 0.5
-        self._directions = shot.lens.rays(centres, shot.pose) @ shot.pose.R.T
         self._known: tuple[object, ...] = ()
         self._places: list[Array] = []
 
@@ -34,13 +32,13 @@ class FloorLight:
         if len(known) != len(self._known) or any(a is not b for a, b in zip(known, self._known, strict=True)):
             self._known = known
             self._places = self._find(shot, [other for other, _ in others], volume.floor, volume)
-        lit = np.full(self._directions.shape[0], -1, np.float32)
+        lit = np.full(self._grid[0] * self._grid[1], -1, np.float32)
         for (_, same), places in zip(others, self._places, strict=True):
             np.maximum(lit, np.append(same, np.float32(-1)).take(places), out=lit)
         return np.where(lit < 0, np.float32(UNKNOWN), UNLIT + (LIT - UNLIT) * lit * lit).reshape(self._grid)
 
     def _find(self, shot: Shot, others: Sequence[Shot], floor: Array, volume: Volume) -> list[Array]:
-        eye, rays = shot.pose.centre, self._directions @ shot.pose.R
+        eye, rays = shot.pose.centre, shot.lens.cell_directions(self._side) @ shot.pose.R
         depth = abs(floor[3] - eye @ floor[:3]) / np.maximum(-rays @ floor[:3], 1e-9)
         points = eye + depth[:, None] * rays
         near = ((points - volume.centre) ** 2).sum(1) < (FURTHEST * volume.reach) ** 2

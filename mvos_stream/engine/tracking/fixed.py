@@ -16,7 +16,7 @@ from mvos_stream.engine.features.raster import Cells, Raster, all_lines, grow
 from mvos_stream.engine.refine import Patch, Refinement
 from mvos_stream.engine.sheet import Shot
 from mvos_stream.engine.tracking.clock import LONGEST_STEP_S, Clock
-from mvos_stream.engine.tracking.cues import CELL, LIGHTNESS, Sight
+from mvos_stream.engine.tracking.cues import CELL, Sight
 from mvos_stream.engine.tracking.stirring import Stirring
 
 MARGIN, TIME_WEIGHT = 2, 0.4
@@ -26,8 +26,9 @@ REFINEMENT = Refinement(
     contrast=8.3,
     coarse=0.6,
     bias=1.0,
-    local=0.0,
-    lightness=LIGHTNESS,
+    local=0.4,
+    reach=2,
+    lightness=1.7,
     dispute=1.5,
     past=0.4,
 )

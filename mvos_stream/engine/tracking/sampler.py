@@ -66,10 +66,9 @@ class Sampler:
         for sheet, start in zip(layer.sheets, layer.starts, strict=False):
             own = chosen[(chosen >= start) & (chosen < start + len(sheet.regions))] - start
             if len(own):
-                eye, rays = (
-                    sheet.shot.pose.centre,
-                    sheet.shot.lens.rays(sheet.regions.centre[own], sheet.shot.pose),
-                )
+                shot, cells = sheet.shot, sheet.regions.cells
+                places = np.flatnonzero(cells.index >= 0)[own]
+                eye, rays = shot.pose.centre, shot.lens.cell_directions(cells.side)[places] @ shot.pose.R
                 distance = np.linalg.norm(near - eye, axis=1)
                 depth = distance[((rays @ (near - eye).T) / distance).argmax(1)]
                 steps = (np.arange(PROBES) + rng.random((len(own), 1))) / PROBES * 2 - 1
