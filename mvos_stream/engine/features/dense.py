@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -18,19 +18,24 @@ from mvos_stream.engine.sheet import Sheet, Shot
 from mvos_stream.engine.workers import Workers
 
 COMPACTNESS, ROUNDS = 8.0, 4
+REDRAW_ROUNDS = 2
 DENOISE_PX = 0.7
+UNDEREXPOSED = 1.3  # a view that needs this gain throughout is dark by its exposure, not by what it shows
 
 
 @dataclass(frozen=True)
 class Detail:
     superpixels: int  # per image, about
     stride: int  # every so-many-th pixel has words
+    levelled: bool = False  # whether an underexposed view is brightened, so that it shares the others' words
 
 
 @dataclass(frozen=True, eq=False)
 class Described:
     sheet: Sheet
-    words: Array  # uint8 (h, w, 2) at the detail's stride
+    smooth: Array  # the sheet's tones, without noise
+    stride: int
+    words: Array  # uint8 (h, w, 2) at that stride
     histograms: Array  # float32 (superpixels, WORDS): the paper's descriptors
 
 
@@ -42,21 +47,38 @@ def describe(
     rng: np.random.Generator,
 ) -> tuple[list[Described], Vocabulary]:
     """Without a vocabulary, one is learned from these images."""
-    sheets = workers.map(lambda shot: _sheet(shot, detail), shots)
+    gains = _gains(shots) if detail.levelled else np.ones(len(shots))
+    sheets, smooth = zip(*workers.map(_sheet, shots, gains, [detail] * len(shots)), strict=True)
     features = workers.map(lambda sheet: pixel_features(sheet.tone, detail.stride), sheets)
     known = vocabulary or Vocabulary.learn(features, rng)
 
-    def in_words(sheet: Sheet, vectors: tuple[Array, Array]) -> Described:
+    def in_words(sheet: Sheet, smooth: Array, vectors: tuple[Array, Array]) -> Described:
         words = known.words(vectors)
-        return Described(sheet, words, histograms(sheet.regions, words, detail.stride))
+        return Described(sheet, smooth, detail.stride, words, histograms(sheet.regions, words, detail.stride))
 
-    return workers.map(in_words, sheets, features), known
+    return workers.map(in_words, sheets, smooth, features), known
 
 
-def _sheet(shot: Shot, detail: Detail) -> Sheet:
+def redrawn(view: Described, cells: Cells) -> Described:
+    """The same view, with new superpixels in other cells."""
+    old, regions = view.sheet, superpixels(view.smooth, cells, COMPACTNESS, REDRAW_ROUNDS)
+    sheet = Sheet(old.shot, old.tone, regions, adjacent(regions), old.evidence)
+    if old.marks.any():
+        sheet.marks = regions.mean_of(old.regions.paint(old.marks.astype(np.float32)))
+    return replace(view, sheet=sheet, histograms=histograms(regions, view.words, view.stride))
+
+
+def _gains(shots: Sequence[Shot]) -> Array:
+    levels = np.array([np.percentile(shot.image[::8, ::8], [50, 80, 98]) for shot in shots]) + 1
+    gains = (np.sort(levels, axis=0)[len(shots) // 2] / levels).min(1)
+    return np.where(gains > UNDEREXPOSED, gains, 1)
+
+
+def _sheet(shot: Shot, gain: float, detail: Detail) -> tuple[Sheet, Array]:
     raster = shot.lens.raster
     cells = Cells.of(raster, max(round((raster.shape[0] * raster.shape[1] / detail.superpixels) ** 0.5), 4))
-    tone = tones(shot.image, cells)
-    regions = superpixels(cv2.GaussianBlur(tone, (0, 0), DENOISE_PX), cells, COMPACTNESS, ROUNDS)
+    tone = tones(np.asarray(cv2.convertScaleAbs(shot.image, alpha=gain), np.uint8), cells)
+    smooth = cv2.GaussianBlur(tone, (0, 0), DENOISE_PX)
+    regions = superpixels(smooth, cells, COMPACTNESS, ROUNDS)
     evidence = np.zeros(raster.shape, np.float32) if shot.guide is None else shot.guide.copy()
-    return Sheet(shot, tone, regions, adjacent(regions), evidence)
+    return Sheet(shot, tone, regions, adjacent(regions), evidence), smooth

@@ -47,10 +47,9 @@ class Vocabulary:
 
 def histograms(regions: Superpixels, words: Array, stride: int) -> Array:
     """float32 (n, WORDS). The colour part of a row sums to 1, and so does its texture part."""
-    owners = regions.labels[::stride, ::stride, None].astype(np.int64)
-    counts = np.bincount((owners * WORDS + words).ravel(), minlength=len(regions) * WORDS)
-    shares = counts.astype(np.float32).reshape(-1, WORDS)
-    return np.asarray(shares / np.maximum(shares.sum(1, keepdims=True) / 2, 1))
+    shares = np.zeros((len(regions), WORDS), np.float32)
+    _histograms(regions.labels, words, stride, shares)
+    return shares
 
 
 def k_means(rows: Array, count: int, rng: np.random.Generator) -> Array:
@@ -101,3 +100,18 @@ def _nearest(rows: Array, centres: Array, word: Array) -> None:
                 least[row] = gaps[row] if gaps[row] < least[row] else least[row]
         for row in range(count):
             word[start + row] = best[row]
+
+
+@kernel
+def _histograms(labels: Array, words: Array, stride: int, shares: Array) -> None:
+    counts = np.zeros(len(shares), np.float32)
+    for y in range(words.shape[0]):
+        for x in range(words.shape[1]):
+            if labels[y * stride, x * stride] >= 0:
+                counts[labels[y * stride, x * stride]] += 1
+    for y in range(words.shape[0]):
+        for x in range(words.shape[1]):
+            owner = labels[y * stride, x * stride]
+            if owner >= 0:
+                shares[owner, words[y, x, 0]] += 1 / counts[owner]
+                shares[owner, words[y, x, 1]] += 1 / counts[owner]

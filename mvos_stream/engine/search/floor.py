@@ -8,7 +8,7 @@ from mvos_stream.engine.kernel import kernel
 from mvos_stream.engine.search.scene import Scene
 
 TONE_TOLERANCE = 8.0
-PROBES, FIRST_PLANES, KEPT, CHILDREN = 600, 800, 10, 15
+PROBES, FIRST_PLANES, KEPT, CHILDREN = 500, 500, 8, 12
 SHAKES = (0.15, 0.1, 0.05, 0.025, 0.01, 0.0)  # of the random search, round by round
 AGREEING, PURE = 0.3, 0.8  # to call a superpixel flat; to call its colours the floor's
 RAISED = 0.25  # of the seed's height: what is above this is not floor
@@ -23,11 +23,11 @@ class Ground:
         shots = [(sheet.shot, sheet.regions.centre) for sheet in scene.sheets]
         self._rays = np.concatenate([shot.lens.rays(centres, shot.pose) for shot, centres in shots])
 
-    def fit(self, outside: Array, points: Array, rng: np.random.Generator) -> tuple[Array, float]:
-        """The plane under the cameras on which the views best agree about `outside`, and how well they do."""
+    def fit(self, sampled: Array, points: Array, rng: np.random.Generator) -> tuple[Array, float]:
+        """The plane under the cameras on which the views best agree about `sampled`, and how well they do."""
         scene, centre = self._scene, points.mean(0)
         radius = 3 * np.linalg.norm(points - centre, axis=1).std()
-        probes = rng.choice(np.flatnonzero(outside), PROBES)
+        probes = rng.choice(np.flatnonzero(sampled), PROBES)
         by_chance = np.empty((PROBES, len(scene.sheets)), np.float32)
         for view, palette in enumerate(scene.layer.split(scene.tone)):
             squared = ((scene.tone[probes, None] - palette[::10]) ** 2).sum(2)
@@ -57,7 +57,7 @@ class Ground:
         flat = self._agreement(plane[None], np.arange(scene.count), no_chance)[0] > AGREEING
         height = points @ plane[:3] - plane[3]
         raised = scene.touched(hits[height > RAISED * np.percentile(height, 99)])
-        colours = np.concatenate([histograms[:, :COLOUR_WORDS] for histograms in scene.histograms])
+        colours = np.concatenate([view.histograms[:, :COLOUR_WORDS] for view in scene.views])
         low, high = ((scene.area * part) @ colours for part in (flat & ~raised, raised & ~flat))
         return np.asarray(flat & ~raised & (colours @ (low / (low + high + 1e-6)) > PURE))
 

@@ -3,7 +3,7 @@
 from mvos_stream.engine.refine import Patch, Refinement, refine
 from mvos_stream.engine.sheet import Sheet
 
-REFINEMENT = Refinement(band_px=8, smooth=4.0, contrast=4.0, coarse=0.5, bias=0.0, local=1.0)
+REFINEMENT = Refinement(band_px=4, smooth=4.0, contrast=4.0, coarse=0.5, bias=0.0, local=0.5)
 
 
 def outline(sheet: Sheet) -> Patch:

@@ -1,5 +1,7 @@
 """The first guess at the subject: 3D samples that stand out from the background in every view."""
 
+from collections.abc import Iterator
+
 import cv2
 import numpy as np
 
@@ -10,8 +12,11 @@ from mvos_stream.engine.links.samples import padded, summed
 from mvos_stream.engine.search.scene import Scene
 
 SOFTNESS = 0.1  # how far one view may doubt a sample without ruling it out
-TONE_SPREAD = 20.0  # how far the views may differ on a sample's tone
+TONE_SPREAD = 31.0  # how far the views may differ on a sample's tone
 FOOTPRINT_BINS = 64
+FOOTPRINT = 0.5  # of its peak: where a footprint ends
+WIDER = 0.4  # the room round a footprint, against its size
+LOWEST_STACK = 0.2  # against the highest
 
 
 def standing_out(scene: Scene, hits: Array, background: Array) -> Array:
@@ -31,17 +36,22 @@ def standing_out(scene: Scene, hits: Array, background: Array) -> Array:
     return np.asarray(score / max(np.percentile(score, 99.8), 1e-9))
 
 
-def best_column(points: Array, score: Array, up: Array, axes: Array) -> Array:
-    """Whether each sample stands over the footprint on which the most score is stacked."""
+def columns(points: Array, score: Array, blur: float, up: Array, axes: Array) -> Iterator[Array]:
+    """The samples over each footprint on which score is stacked, from the highest stack down."""
     across = np.cross(up, axes[np.abs(axes @ up).argmin()])
     plan = points @ np.array([across, np.cross(up, across)]).T
     x, y = ((plan - plan.min(0)) / (np.ptp(plan, axis=0).max() + 1e-30) * (FOOTPRINT_BINS - 1)).astype(int).T
-    stacked: Array = np.bincount(x * FOOTPRINT_BINS + y, score**1.5, FOOTPRINT_BINS**2)
-    stacked = cv2.GaussianBlur(stacked.reshape(FOOTPRINT_BINS, -1), (0, 0), 1)
-    parts = cv2.connectedComponents((stacked > 0.5 * stacked.max()).astype(np.uint8), connectivity=4)[1]
-    footprint = parts == parts.flat[stacked.argmax()]
-    away = cv2.distanceTransform((~footprint).astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-    return np.asarray(away[x, y] <= 0.5 * np.sqrt(footprint.sum()))
+    stacked: Array = np.bincount(x * FOOTPRINT_BINS + y, score, FOOTPRINT_BINS**2)
+    stacked = cv2.GaussianBlur(stacked.reshape(FOOTPRINT_BINS, -1), (0, 0), blur)
+    lowest = LOWEST_STACK * stacked.max()
+    while stacked.max() > lowest:
+        high = (stacked > FOOTPRINT * stacked.max()).astype(np.uint8)
+        parts = cv2.connectedComponents(high, connectivity=4)[1]
+        footprint = parts == parts.flat[stacked.argmax()]
+        away = cv2.distanceTransform((~footprint).astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+        column = away <= WIDER * np.sqrt(footprint.sum())
+        yield column[x, y]
+        stacked[column] = 0
 
 
 @kernel
