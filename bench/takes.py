@@ -17,7 +17,20 @@ from mvos_stream.media.take import RIG_FILE, Take
 SYNTHETIC = {
     "plate": (Scene(bystander=True), True),
     "no-plate": (Scene(seed=1), False),
-    "three-people": (Scene(seed=2, figures=3), True),
+    **{
+        f"{name}{suffix}": (scene, not suffix)
+        for name, scene in {
+            "props": Scene(seed=61, figures=3, props=True),
+            "screen": Scene(seed=62, figures=2, screen=True),
+            "dimming": Scene(seed=63, figures=2, dimming=(15, 45, 0.35)),
+            "all-at-once": Scene(
+                seed=64, figures=3, props=True, screen=True, dimming=(15, 45, 0.5), bystander=True
+            ),
+        }.items()
+        for suffix in ("", "-no-plate")
+    },
+    "pillar": (Scene(frames=45, pillar=True), True),
+    "camouflage": (Scene(seed=65, frames=30, camouflage=True), True),
     "enter-and-stop": (Scene(seed=3, frames=100, timelines=(Timeline(enter=10, still=(65, 100)),)), True),
     "hand-held": (Scene(seed=4, frames=30, moving=True), False),
     "still": (Scene(seed=5, frames=1, cameras=8), False),

@@ -49,7 +49,7 @@ class Lens:
         return np.asarray(self.camera.directions_of(pixels) @ pose.R)
 
     def cell_directions(self, side: int) -> Array:
-        """Unit directions in the camera through the middle of each cell, in the order of the flattened grid."""
+        """Unit directions in the camera through the middle of each cell of the flattened grid."""
         if side not in self._cell_directions:
             middles = (np.indices(self.raster.grid(side))[::-1].reshape(2, -1).T + 0.5) * side
             self._cell_directions[side] = self.camera.directions_of(middles * self.raster.step - 0.5)

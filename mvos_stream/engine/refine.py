@@ -171,7 +171,7 @@ def _add_local_odds(
     near, laid_for = np.empty((index.shape[1], 7, slots), np.float32), np.full(index.shape[1], -1)
     for pixel in range(len(ys)):
         y, x = np.uint32(top + ys[pixel]), np.uint32(left + xs[pixel])
-        row, column = np.int64(y // np.uint32(side)), np.int64(x // np.uint32(side))
+        row, column = int(y // np.uint32(side)), int(x // np.uint32(side))
         if laid_for[column] != row:
             laid_for[column], slot = row, 0
             near[column].fill(0)

@@ -33,7 +33,7 @@ def warm_up(method: str) -> None:
     for index in range(
         4, 4 + LATER if method == "default" else 0
     ):  # the light changes, and something comes to stay and goes again
-        image = cv2.convertScaleAbs(_picture(0), alpha=0.8)
+        image = np.asarray(cv2.convertScaleAbs(_picture(0), alpha=0.8), np.uint8)
         image[:12, :12] += np.uint8(100 * (index < 3 + LATER))
         engine.push(Instant(index, index * 10**8, {"0": image}), {})
     engine.close()

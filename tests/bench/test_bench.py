@@ -1,9 +1,11 @@
+import pkgutil
 import subprocess
 import sys
 
 import numpy as np
 import pytest
 
+from bench import ablation
 from bench.commands import CHECKOUT
 from bench.mog2 import Mog2
 from bench.scoring import Scorer
@@ -78,3 +80,8 @@ def test_speed_times_every_interface(pristine_take):
     assert float(python["worst ms"]) >= float(python["mean ms"]) and float(python["MOG2 mean ms"]) > 0
     assert float(command["seconds"]) > 0 and command["frames"] == "8"
     assert float(stream["lossless instants/s"]) > 0
+
+
+def test_every_switch_of_the_ablation_names_a_part_of_the_engine():
+    for name, value in (switch for switches in ablation.SWITCHES.values() for switch in switches.items()):
+        assert pkgutil.resolve_name(f"mvos_stream.engine.{name}") != value

@@ -107,8 +107,8 @@ def test_the_words_of_clutter(rng, sheet, words, mask):
     differs, refuted = rng.random(SHAPE) < 0.6, rng.random(GRID) < 0.3
     assert not model.words(words, cells, differs, mask).any()
     model.observe(change_of(differs, differs), cells, mask, refuted, True, 0.03)
-    loose = clutter.LOOSE * model._suspected
-    weights = np.where(per_pixel(refuted), 1, per_pixel(loose * (loose > 0.01)) * (mask == 0))
+    on_mask, off_mask = model._suspected * refuted, model._suspected * np.where(refuted, 1, clutter.LOOSE)
+    weights = np.where(mask, per_pixel(on_mask), per_pixel(off_mask)) * per_pixel(off_mask > 0.01)
     assert np.allclose(model.words(words, cells, differs, mask), counted(words, weights * differs * active))
 
 

@@ -60,7 +60,7 @@ def test_the_pull_of_tiles_and_the_residuals(rng, probes):
 
     rest = seen * uneven[tile, None] - known
     wanted = np.quantile([abs(rest.mean(1)), rest.std(1, ddof=1)], light.QUIET, axis=1)
-    assert np.allclose(light._residuals(probes, gain, uneven, light.QUIET), wanted, atol=0.15)
+    assert np.allclose(light._residuals(probes, gain, uneven, light.QUIET, light.LOUDEST), wanted, atol=0.15)
 
 
 @pytest.mark.parametrize("tiles", [(1, 1), (3, 4)])

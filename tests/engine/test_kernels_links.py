@@ -111,10 +111,6 @@ def test_sums_and_extremes_over_samples(rng):
     assert np.allclose(samples.summed(hits, odds), odds[hits].sum(1), atol=1e-5)
     best = [scores[(hits == node).any(1)].max(initial=-0.5) for node in range(30)]
     assert np.allclose(samples.best_on_ray(hits, scores, 30, -0.5), best)
-    lowest, support = samples.worst_views(hits, odds)
-    others = np.column_stack([np.delete(odds[hits], view, 1).min(1) for view in range(3)])
-    assert np.array_equal(lowest, odds[hits].min(1))
-    assert np.array_equal(support, [others[hits == node].max(initial=-np.inf) for node in range(30)])
 
 
 def test_agreement_of_views_in_tone(rng):

@@ -31,8 +31,10 @@ def test_the_seed_holds_where_nothing_changed_and_where_it_is_pinned(rng, sheet,
     cue, before, odds = seed.Seed(mask, words), 2 * sheet.evidence, 2 * sheet.evidence
     cue.pin(pinned.view(np.uint8))
     cue.fade(-np.log(strength) if strength else np.inf)
-    cue.hold(sheet.regions.cells.lines, Change(before, before, differs, replaced), trust, odds)
-    pull = np.where(pinned, ~replaced, strength * ~differs) * (sheet.regions.labels >= 0)
+    altered = seed.GONE + before
+    cue.hold(sheet.regions.cells.lines, Change(altered, before, differs, replaced), trust, odds)
+    gone = differs & (replaced | (altered > seed.GONE))
+    pull = np.where(pinned, ~gone, strength * ~differs) * (sheet.regions.labels >= 0)
     way = np.where(mask, (1 - trust) * (seed.ODDS - before), np.minimum(seed.ODDS_OUTSIDE - before, 0))
     assert np.allclose(odds, before + pull * way, atol=1e-5)
     assert np.allclose(cue.colours, strength * counted(words[mask > 0]) + counted(words[pinned & (mask > 0)]))
@@ -51,9 +53,9 @@ def test_under_the_seed_only_its_colours_are_vouched_for(rng, sheet, words, mask
     assert np.allclose(evidence.odds, sheet.evidence - seed.UNCOVERED * (foreign & differs), atol=1e-5)
 
 
-def test_a_confined_seed_keeps_a_flat_middle_and_drops_specks():
+def test_a_confined_seed_keeps_a_flat_middle_and_drops_what_is_unchanged():
     words, differs = np.zeros((80, 90), np.uint16), np.zeros((80, 90), bool)
-    differs[20:50, 20:50], differs[33:37, 33:37], differs[70, 80] = True, False, True
+    differs[20:50, 20:50], differs[33:37, 33:37] = True, False
     words[33:37, 33:37], words[60:, 60:] = 1, 2
     cue = seed.Seed(np.full(words.shape, 255, np.uint8), words)
     cue.confine(differs)

@@ -13,13 +13,13 @@ from mvos_stream.engine.tracking.parts import anchored
 ONE_VIEW = (standing.REFUTED + HIDDEN) / 2  # the dissent when one view of four denies a ray
 
 
-def heard(rng, dissent, anchor=False, trust=1.0, **before):
+def heard(rng, dissent, anchor=False, staged=True, trust=1.0, **before):
     """A sheet whose superpixels all hear the same."""
     sheet = random_sheet(rng)
     count, sheet.trust = len(sheet.regions), trust
     for name, value in ({"stirred": 1} | before).items():
         getattr(sheet, name)[:] = value
-    standing.hear(sheet, np.full(count, dissent, np.float32), np.full(count, anchor))
+    standing.hear(sheet, np.full(count, dissent, np.float32), np.full(count, anchor), np.full(count, staged))
     assert sheet.bias.dtype == np.float32
     return sheet
 
@@ -59,6 +59,7 @@ def test_an_insider_is_excused_while_one_view_hides_it(rng):
     sheet = heard(rng, ONE_VIEW, standing=1)
     assert sheet.anchors.all() and not sheet.refuted.any() and not sheet.explained.any()
     assert np.allclose(sheet.bias, empty_ray(standing.EXCUSED))
+    assert not heard(rng, ONE_VIEW, staged=False, standing=1).anchors.any()  # it has left
     assert heard(rng, HIDDEN + 0.1, standing=1).refuted.all()
 
 
@@ -95,6 +96,8 @@ def test_a_part_whose_tones_no_other_view_shows_is_dropped(rng):
     assert np.array_equal(anchored(sheet, large | small), large)
     sheet.explained[small] = False  # hidden from the others, it cannot be judged
     assert np.array_equal(anchored(sheet, large | small), large | small)
+    sheet.explained[small], sheet.alike[:] = True, small
+    assert np.array_equal(anchored(sheet, large | small), large | small)  # a larger part is never dropped
 
 
 def test_a_distrusted_view_keeps_its_large_parts(rng):

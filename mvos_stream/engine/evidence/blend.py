@@ -15,7 +15,7 @@ from mvos_stream.engine.features.raster import Cells
 from mvos_stream.engine.kernel import kernel
 
 COLOUR, COLOUR_WITH_BACKDROP = 0.7, 0.2  # the weight of the subject's colours against the set's
-MOST_USUAL = 1.3  # so that the subject's commonest colour does not overrule a match
+MOST_USUAL = 1.6  # so that the subject's commonest colour does not overrule a match
 SUREST = 3.5  # log-odds of a pixel whose backdrop is known
 DOUBT_IF_CHANGED, DOUBT_IF_SAME = 0.7, 0.25  # a learned backdrop in the subject's colours may be the subject
 STIRRING = 0.67  # log-odds from which change or motion stirs a pixel

@@ -11,6 +11,7 @@ from mvos_stream.engine.kernel import kernel
 STAY_S = 2.0  # for so long a cell must differ from the backdrop, clear of the subject
 RESTORED = 1.2  # the mean difference from the plate, against the noise, at which a cell is as it was
 STALE = 0.25  # the share of the set that no longer fits the plate
+STALE_NOISE = 7.0  # grey levels: a misfit all over the picture reads as more noise than a sensor has
 
 
 class Plate:
@@ -40,7 +41,8 @@ class Plate:
         self.renewed |= due
         self._take(image, due)
         unfit = np.count_nonzero((changed | self.renewed) & clear)
-        self.is_stale = bool(unfit > STALE * np.count_nonzero(clear) + 0.02 * clear.size)
+        is_unfit = bool(unfit > STALE * np.count_nonzero(clear) + 0.02 * clear.size)
+        self.is_stale = is_unfit or self._backdrop.light.noise.light > STALE_NOISE
 
     def _take(self, image: Image, chosen: Array) -> bool:
         if chosen.any():

@@ -5,7 +5,6 @@ import numpy as np
 
 from mvos_stream.core.arrays import Array, Image
 from mvos_stream.engine.features.raster import Raster
-from mvos_stream.engine.features.words import nearest
 from mvos_stream.engine.graph.energy import Links
 from mvos_stream.engine.links.adjacent import geodesic, tone_steps
 from mvos_stream.engine.links.samples import padded, summed, touched
@@ -81,7 +80,9 @@ def _echoes(hits: Array, marked: Array, tone: Array) -> Array:
     """Superpixels that may show a marked surface: under a sample on a mark, of its tone in all views."""
     palette = tone[marked][:: marked.sum() // PALETTE + 1] * LOOK_PAST_SHADE
     tone = tone * LOOK_PAST_SHADE
-    alike = np.linalg.norm(tone - palette[nearest(tone, palette)], axis=1) < SAME_SURFACE
+    matches = np.array([((tone - one) ** 2).sum(1) < SAME_SURFACE**2 for one in palette])
+    # A tone that covers more than the mark could, like skin on a wooden floor, is not the mark's own.
+    alike = matches[matches.sum(1) <= hits.shape[1] * marked.sum()].any(0)
     hits = hits[summed(hits, padded(marked, False, False)) > 0]
     dissent = summed(hits, padded(~(alike | marked), True, True))
     best = hits[dissent <= dissent.min(initial=hits.shape[1] // 4)]

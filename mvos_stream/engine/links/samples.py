@@ -47,16 +47,6 @@ def best_on_ray(hits: Array, scores: Array, count: int, least: float) -> Array:
     return best[:count]
 
 
-def worst_views(hits: Array, odds: Array, targets: Array | None = None) -> tuple[Array, Array]:
-    """Per sample the lowest of the padded `odds`; per superpixel the best sample as the OTHER views score it.
-
-    The second is -inf where no sample falls. It is noted at `targets`, if not at the hits themselves.
-    """
-    lowest, support = np.empty(len(hits), np.float32), np.full(len(odds), -np.inf, np.float32)
-    _worst_views(hits, hits if targets is None else targets, odds, lowest, support)
-    return lowest, support[:-2]
-
-
 def sample_nodes(hits: Array, gains: Array, strength: Array) -> tuple[Array, Edges]:
     """Equations 4 and 5: the odds of the sample nodes, and junctions from them to superpixels.
 
@@ -85,19 +75,6 @@ def _best_on_ray(hits: Array, scores: Array, best: Array) -> None:
     for sample in range(len(hits)):
         for view in range(hits.shape[1]):
             best[hits[sample, view]] = max(best[hits[sample, view]], scores[sample])
-
-
-@kernel
-def _worst_views(hits: Array, targets: Array, odds: Array, lowest: Array, support: Array) -> None:
-    for sample in range(len(hits)):
-        low = next_low = np.float32(np.inf)
-        for view in range(hits.shape[1]):
-            value = odds[hits[sample, view]]
-            low, next_low = min(low, value), min(next_low, max(low, value))
-        lowest[sample] = low
-        for view in range(hits.shape[1]):
-            others = next_low if odds[hits[sample, view]] == low else low
-            support[targets[sample, view]] = max(support[targets[sample, view]], others)
 
 
 @kernel

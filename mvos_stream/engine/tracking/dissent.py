@@ -20,6 +20,7 @@ SLACK = 1  # cells by which the calibration may be off
 NEUTRAL, SURE = 0.25, 2.5  # doubt begins below these log-odds, and is whole this much lower
 UNSURE = 0.25  # the most doubt of a view that shows clutter, which may hide a subject of unknown colours
 BLIND = 0.12  # that of one view in four which does not see the sample
+LEAST_TRUST = 0.05  # a view that is not trusted still breaks ties, or it could never clear itself
 MOST = 2.0  # the dissent on a ray with no sample
 
 
@@ -45,7 +46,7 @@ class Poll:
         self.stirred = np.concatenate([sheet.stirred for sheet in layer.sheets])
         self.doubt = np.minimum(np.clip((NEUTRAL - odds) / SURE, 0, 1), 1 - (1 - UNSURE) * self.stirred)
         self.slack = padded(self.least_nearby(self.doubt - np.float32(1e-3) * odds), UNSEEN, IDLE)
-        self.says = (trust / self.allowance).astype(np.float32)
+        self.says = (np.maximum(trust, LEAST_TRUST) / self.allowance).astype(np.float32)
         self._doubts = padded(self.doubt, 0, 1)[self.slack]
         self._blind = (BLIND * min(self.allowance * 3 / others, 1) * wide).astype(np.float32)
 

@@ -18,8 +18,9 @@ AGREED = 0.15  # dissent up to which a sample is subject in all views
 HIDDEN = 1.15  # and up to which it may be subject, hidden from one view in four
 EMPTY_RAY, EMPTIER_RAY = 3.0, 4.5  # log-odds per unit of dissent, up to 1 and from 1 to 2
 LIKELY = 1.0  # log-odds from which a superpixel asks for samples, and blames who denies them
-GAIN, SUREST = 0.5, 2.0  # what a superpixel gives to the samples on its ray per log-odds, up to these
+GAIN, SUREST = 1.0, 2.0  # what a superpixel gives to the samples on its ray per log-odds, up to these
 CHOOSY, UNSPENT = 4.0, 0.5  # how fast a sample's claim on that falls with doubt; the claim that is nobody's
+UNSURE_LEADS = 300  # at most, or a view full of clutter would draw all samples to itself
 SAMPLE_NODES = 600
 LIGHTNESS, UNLIKE = 0.4, 10.0  # views differ in light; the distance in tone at which they show two things
 
@@ -71,13 +72,14 @@ def _sample(
     """Scouts, samples round the best of them, then probes. Returns the last two, and the dissent of all."""
 
     def leads(answers: Answers) -> Array:
-        hopeful = poll.doubt < np.where(answers.least < 1, 2 * UNSURE, UNSURE)
-        return np.asarray(answers.best[hopeful & (answers.least < HIDDEN)])
+        sure = answers.best[(poll.doubt < UNSURE) & (answers.least < HIDDEN)]
+        unsure = answers.best[(poll.doubt >= UNSURE) & (poll.doubt < 2 * UNSURE) & (answers.least < 1)]
+        return np.concatenate([sure, unsure[:: len(unsure) // UNSURE_LEADS + 1]])
 
     scouts = poll.ask(sampler.scouts(layer, int(HIDDEN * poll.allowance), rng))
     answers = poll.ask(sampler.scatter(scouts.points[np.unique(leads(scouts))], rng))
     dissent = np.minimum(scouts.least, answers.least)
-    wanting = likely & (dissent[poll.least_nearby(dissent)] > AGREED)
+    wanting = (likely & (dissent[poll.least_nearby(dissent)] > AGREED)) * (1 + (poll.doubt == 0))
     probes = sampler.probe(layer, wanting, answers.points.compress(answers.total < HIDDEN, axis=0), rng)
     if len(probes):
         answers = answers.joined(poll.ask(probes))

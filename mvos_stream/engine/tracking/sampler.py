@@ -54,14 +54,17 @@ class Sampler:
         return points.compress(volume.above_floor(points), axis=0)
 
     def probe(self, layer: Layer, wanting: Array, near: Array, rng: np.random.Generator) -> Array:
-        """Points along the rays of some `wanting` superpixels, about as deep as the nearest of `near`.
+        """Points along the rays of the most `wanting` superpixels, about as deep as the nearest of `near`.
 
         They find a limb that is too thin or too fast for scattered points.
         """
         volume, chosen = self.stage.volume, np.flatnonzero(wanting)
         if not len(near) or not len(chosen):
             return np.zeros((0, 3))
-        chosen, near = rng.permutation(chosen)[:PROBED_RAYS], near[:: len(near) // 200 + 1]
+        chosen, near = (
+            chosen[np.argsort(rng.random(len(chosen)) - wanting[chosen])[:PROBED_RAYS]],
+            near[:: len(near) // 200 + 1],
+        )
         parts = []
         for sheet, start in zip(layer.sheets, layer.starts, strict=False):
             own = chosen[(chosen >= start) & (chosen < start + len(sheet.regions))] - start

@@ -43,7 +43,7 @@ def hear(sheet: Sheet, dissent: Array, anchors: Array, staged: Array) -> None:
     excused = (sheet.standing > INSIDER) & (dissent < HIDDEN)
     dissent = np.where(excused, np.minimum(dissent, EXCUSED), dissent) * sheet.trust
     sheet.refuted = dissent > REFUTED
-    sheet.bias += empty_ray(dissent)
+    sheet.bias += empty_ray(dissent) * ~marked
     sheet.standing = np.where(anchors, 1, sheet.standing * (excused | outsider))
     sheet.standing[sheet.refuted & ~outsider & stirred] = -1
     sheet.anchors = anchors | (excused & staged) | marked

@@ -139,7 +139,9 @@ class Tracker:
         parts = zip(
             *map(layer.split, (verdict.dissent, verdict.anchors, verdict.staged, verdict.alike)), strict=True
         )
-        for view, sheet, blame, part in zip(views, layer.sheets, verdict.blame, parts, strict=True):
+        # A stale plate agrees with everything, and so puts the blame for shadows on the view across from it.
+        blames = verdict.blame * (not any(view.cues.plate and view.cues.plate.is_stale for view in views))
+        for view, sheet, blame, part in zip(views, layer.sheets, blames, parts, strict=True):
             dissent, anchors, staged, sheet.alike = part
             sheet.trust = view.trust = trust_after(view.trust, float(blame), self._clock.elapsed_s)
             if len(views) == 1:  # alone, a view cannot tell depth, so it keeps to what it had
