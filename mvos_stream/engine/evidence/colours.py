@@ -21,6 +21,7 @@ SHADE_WEIGHT = 0.3
 SHADE_IN_HULL = 0.3  # what a shadow counts where it may be a limb that was missed
 CLUTTER_WEIGHT, CLUTTER_ODDS = 0.9, 0.9  # per log of a word's ratio to clutter; and at a ratio of one
 CLUTTER_UNHEARD = 2.5  # clutter of the subject's size shows so many times more words that nobody counted
+SETTLED = 8  # times the subject's area
 FEWEST_PIXELS = 100
 
 
@@ -35,6 +36,11 @@ class Colours:
         self.usual = self._against_any_colour()  # for a pixel whose backdrop is known
         self.against_shade: Array = np.zeros(LATTICE_WORDS, np.float32)
         self.against_clutter: Array
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether one more instant would change the counts but little."""
+        return bool(self.counts[SUBJECT].sum() > SETTLED * self._area > 0)
 
     def count(
         self, words: Array, cells: Cells, subject: Mask, vouched: Array, differs: Array, supported: Array,

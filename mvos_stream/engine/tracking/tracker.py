@@ -110,7 +110,7 @@ class Tracker:
         witnesses = [(shot, view.unchanged) for shot, view in pairs if view.trust > TRUSTED]
 
         def look(view: View, shot: Shot) -> Sheet:
-            view.recolour(shot, all_colours)
+            view.recolour(shot, all_colours, clock.elapsed_s)
             no_shadow = view.floor.odds(shot, witnesses, self._stage.volume)
             earlier = before.sheet_of(shot.name) if before else None
             return view.look(shot, earlier, self._sampler.leads, no_shadow, guided, clock)

@@ -31,6 +31,7 @@ from mvos_stream.engine.tracking.standing import carry_standing
 HOPEFUL_PIXELS, STIRRED_PIXELS, RIM = 6, 12, 1
 SMOOTH, CONTRAST = 1.1, 7.5  # equation 2: its weight, and the step in tone that halves it
 LINK_HALF_LIFE_S = 0.25  # time links weaken across a gap
+RECOLOUR_S = 0.12  # between updates of colours that are settled
 BRIDGED = 0.4  # the mean quality of flow, where the subject seems to be, below which SIFT is asked too
 
 
@@ -42,6 +43,7 @@ class View:
         self.trust = 1.0  # falls while the view disagrees with the others
         self.subject: Mask = np.zeros(raster.shape, np.uint8)  # the latest mask
         self.sight: Sight
+        self._coloured_s = 0.0  # ago
         self._occupied = np.zeros(raster.grid(CELL), bool)
         self._shift = np.zeros((*self._occupied.shape, 2), np.int32)  # the latest flow, per cell
 
@@ -96,9 +98,12 @@ class View:
         self.clutter.observe(changed, cells, self.subject, refuted, self.cues.watches_all, clock.elapsed_s)
         return np.array(self.cues.learn(self.sight, patch, self.subject, self._occupied | explained, clock))
 
-    def recolour(self, shot: Shot, all_views: Array) -> None:
+    def recolour(self, shot: Shot, all_views: Array, elapsed_s: float) -> None:
         """Bring the colours' odds up to date, given the mean of all views' subject counts."""
-        seeded = self.cues.seed.colours if self.cues.seed else np.float32(0)
+        self._coloured_s += elapsed_s
+        if self._coloured_s < RECOLOUR_S and self.colours.is_settled:
+            return
+        self._coloured_s, seeded = 0.0, self.cues.seed.colours if self.cues.seed else np.float32(0)
         if all_views.any() or seeded.any():
             self.colours.update(all_views, seeded, self.cues.scene_words(shot.image, CELL)[~self._occupied])
 
