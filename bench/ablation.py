@@ -1,28 +1,26 @@
-"""What each part of the default method adds: the mean IoU with that part switched off."""
+"""What each part adds: the mean IoU, and the flicker in brackets, with that part switched off."""
 
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from statistics import mean
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
 import click
-import cv2
 import numpy as np
 
-from bench.scoring import UNSURE
+from bench.scoring import Scorer
 from bench.table import print_table
 from bench.takes import Benchmark, each_take, take_options
 from mvos_stream import Instant, Rig, Segmenter, Take
-from mvos_stream.core.arrays import Array, Image
+from mvos_stream.core.arrays import Image
 from mvos_stream.engine.search import outline
 from mvos_stream.engine.tracking import fixed, moving
-from mvos_stream.media.images import read_image
 from mvos_stream.media.take import TRUTH
-
-SCORED_FRAMES = 40  # of a take's references, at most
 
 
 def _refinements(**changes: Any) -> dict[str, object]:
@@ -73,44 +71,41 @@ OPTIONS: dict[str, dict[str, int]] = {
 
 
 class _Loaded(NamedTuple):
-    column: str
+    path: Path  # of a folder that holds its references
     rig: Rig
     plates: dict[str, Image]
     instants: list[Instant]
-    references: dict[tuple[int, str], Array]
 
 
-def _load(take: Take) -> _Loaded:
-    references = {}
-    for name in take.rig.names:
-        paths = sorted((take.path / TRUTH / name).glob("[0-9]*.png"))
-        for path in paths[:: len(paths) // SCORED_FRAMES + 1]:
-            references[int(path.stem), name] = read_image(path, cv2.IMREAD_GRAYSCALE)
-    column = take.path.name if len(take) > 1 else "still scenes"
-    return _Loaded(column, take.rig, dict(take.backgrounds), list(take), references)
+def _load(take: Take, scratch: Path) -> _Loaded:
+    """A synthetic take does not outlast its turn, so its references are copied."""
+    shutil.copytree(take.path / TRUTH, scratch / take.path.name / TRUTH)
+    return _Loaded(scratch / take.path.name, take.rig, dict(take.backgrounds), list(take))
 
 
-def _iou(take: _Loaded, options: dict[str, Any]) -> float:
-    scores = []
+def _figures(take: _Loaded, options: dict[str, Any]) -> dict[str, float]:
+    scorer = Scorer(take.path, take.rig.names, outlines=False)
     with Segmenter(take.rig, take.plates, **options) as segmenter:
         for result in segmenter.run(take.instants):
-            for name, mask in result.masks.items():
-                reference = take.references.get((result.index, name))
-                if reference is not None and (subject := reference > UNSURE).any():
-                    claimed = (mask > 0) & (reference != UNSURE)
-                    scores.append(np.count_nonzero(claimed & subject) / np.count_nonzero(claimed | subject))
-    return mean(scores)
+            scorer.add(result.index, result.masks)
+    return scorer.figures()
+
+
+def _cell(measured: list[dict[str, float]]) -> str:
+    flicker = f" ({measured[0]['flicker']:.3f})" if "flicker" in measured[0] else ""
+    return f"{mean(figures['iou'] for figures in measured):.3f}{flicker}"
 
 
 def _rows(takes: Sequence[_Loaded]) -> Iterator[dict[str, object]]:
     for part in ("nothing", *SWITCHES, *OPTIONS):
-        scores: dict[str, list[float]] = {}
+        measured: dict[str, list[dict[str, float]]] = {}
         with ExitStack() as patches:
             for name, value in SWITCHES.get(part, {}).items():
                 patches.enter_context(patch(f"mvos_stream.engine.{name}", value))
             for take in takes:
-                scores.setdefault(take.column, []).append(_iou(take, OPTIONS.get(part, {})))
-        yield {"switched off": part} | {column: f"{mean(each):.3f}" for column, each in scores.items()}
+                column = take.path.name if len(take.instants) > 1 else "still scenes"
+                measured.setdefault(column, []).append(_figures(take, OPTIONS.get(part, {})))
+        yield {"switched off": part} | {column: _cell(each) for column, each in measured.items()}
 
 
 @click.command(cls=Benchmark)
@@ -120,7 +115,10 @@ def main(folder: Path | None, names: list[str] | None, views: int | None) -> Non
 
     All their frames are held in memory.
     """
-    print_table("Ablation", _rows([_load(take) for take in each_take(folder, names, views)]))
+    with TemporaryDirectory() as scratch:
+        print_table(
+            "Ablation", _rows([_load(take, Path(scratch)) for take in each_take(folder, names, views)])
+        )
 
 
 if __name__ == "__main__":

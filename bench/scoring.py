@@ -31,7 +31,9 @@ EDGE_SLACK = 0.0025
 class Scorer:
     """Takes masks in the order of their frames, and keeps only the last of each camera."""
 
-    def __init__(self, take: Path, cameras: Iterable[str]) -> None:
+    def __init__(self, take: Path, cameras: Iterable[str], outlines: bool = True) -> None:
+        """Without `outlines` the edge figure, which is slow, is left out."""
+        self._outlines = outlines
         self._waiting = {
             (int(path.stem), name): path
             for name in cameras
@@ -65,7 +67,8 @@ class Scorer:
         if area:
             shared = np.count_nonzero(claimed & subject)
             values["iou"] = shared / (shared + errors)
-            values["edge"] = _outline_f_measure(claimed, subject, sure)
+            if self._outlines:
+                values["edge"] = _outline_f_measure(claimed, subject, sure)
             then, claimed_then, reference_then = self._previous.get(name, (None, claimed, reference))
             if then == index - 1:
                 values["flicker"] = (

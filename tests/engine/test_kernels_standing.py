@@ -103,7 +103,8 @@ def test_a_part_whose_tones_no_other_view_shows_is_dropped(rng):
 def test_a_distrusted_view_keeps_its_large_parts(rng):
     sheet, large, small = two_parts(rng)
     sheet.trust = 0.0
-    assert np.array_equal(anchored(sheet, small), large)
+    assert np.array_equal(anchored(sheet, large & small), large)
+    assert np.array_equal(anchored(sheet, small), large | small)
 
 
 @pytest.mark.parametrize("trust", [0.0, 1.0])

@@ -19,7 +19,7 @@ from mvos_stream.engine.tracking.clock import LONGEST_STEP_S, Clock
 from mvos_stream.engine.tracking.cues import CELL, Sight
 from mvos_stream.engine.tracking.stirring import Stirring
 
-MARGIN, TIME_WEIGHT = 2, 0.4
+MARGIN, TIME_WEIGHT = 2, 0.6
 REFINEMENT = Refinement(
     band_px=3,
     smooth=2.7,

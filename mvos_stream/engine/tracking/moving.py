@@ -19,7 +19,7 @@ from mvos_stream.engine.stage import Stage
 from mvos_stream.engine.tracking.clock import Clock
 from mvos_stream.engine.tracking.cues import CELL, COMPACTNESS, LIGHTNESS, ROUNDS, Sight
 
-MARGIN, TIME_WEIGHT = 3, 0.7
+MARGIN, TIME_WEIGHT = 3, 1.0
 REFINEMENT = Refinement(
     band_px=4,
     smooth=3.0,

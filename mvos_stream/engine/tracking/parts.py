@@ -23,10 +23,10 @@ def anchored(sheet: Sheet, anchors: Array) -> Array:
         np.bincount(part, sheet.subject * say, count)
         for say in (1, anchors, sheet.marks > 0, sheet.alike, sheet.explained)
     )
-    if sheet.trust < TRUSTED:  # its rays tell nothing, and passers-by look smaller
-        kept = size > LARGE * size.max()
+    kept = held > ANCHORED * size
+    if sheet.trust < TRUSTED:  # its rays may miss the subject, and passers-by look smaller
+        kept |= size > LARGE * size.max()
     else:
-        kept = held > ANCHORED * size
         # A passer-by's rays may cross the subject's in the other views, but do not find his tones there.
         likeness = alike / (judged + BENEFIT) * kept
         best = likeness.argmax()

@@ -11,8 +11,8 @@ from mvos_stream.engine.window import Layer
 
 PROBED_RAYS, PROBES = 60, 16
 PROBED_DEPTH = 0.1  # of the cameras' reach, either way
-SCOUTS = 1000
-FEWEST_SAMPLES, MOST_SAMPLES, PER_LEAD = 600, 8_000, 1.0
+SCOUTS = 1_500
+FEWEST_SAMPLES, MOST_SAMPLES, PER_LEAD = 600, 8_000, 1.5
 JITTER = 0.02  # of the cameras' reach: how far samples are scattered round the points that propose them
 MOVING_SCOUTS, MOVING_MARGIN = 6000, 0.5  # moving cameras look round the subject, by this much of its size
 
