@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from numbers import Real
 
-from mvos_stream.core.box import read_box
 from mvos_stream.core.errors import InputError
 
 METHODS = ("default", "paper")
@@ -39,4 +38,6 @@ class Options:
         if self.soft not in (False, True):
             raise InputError(f"soft must be True or False, not {self.soft!r}")
         if self.volume is not None:
+            from mvos_stream.core.box import read_box  # it loads numpy, which would slow down --help
+
             object.__setattr__(self, "volume", read_box(self.volume))

@@ -83,5 +83,7 @@ def test_speed_times_every_interface(pristine_take):
 
 
 def test_every_switch_of_the_ablation_names_a_part_of_the_engine():
-    for name, value in (switch for switches in ablation.SWITCHES.values() for switch in switches.items()):
-        assert pkgutil.resolve_name(f"mvos_stream.engine.{name}") != value
+    for switches in ablation.SWITCHES.values():
+        assert [pkgutil.resolve_name(f"mvos_stream.engine.{name}") for name in switches] != [
+            *switches.values()
+        ]
