@@ -65,7 +65,7 @@ class Sheet:
     def __post_init__(self) -> None:
         self.odds: Array = np.zeros(len(self.regions), np.float32)  # `evidence`, per superpixel
         self.stirred: Array = np.zeros(len(self.regions), np.float32)  # the share of `Evidence.stirred`
-        self.standing: Array = np.zeros(len(self.regions), np.float32)  # 0 to 1: was lately explained subject
+        self.standing: Array = np.zeros(len(self.regions), np.float32)  # -1 to 1: see `tracking.standing`
         self.refuted: Array = np.zeros(len(self.regions), bool)  # no subject, by the other views
         self.trust = 1.0  # in the view, which falls while it disagrees with the others
         self.in_sight = True  # whether the subject is in the picture, by the other views

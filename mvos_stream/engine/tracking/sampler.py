@@ -44,13 +44,10 @@ class Sampler:
         proposals = np.concatenate([self.leads, scouts])
         if not len(proposals):
             return proposals
-        volume, count = (
-            self.stage.volume,
-            min(max(int(PER_LEAD * len(proposals)), FEWEST_SAMPLES), MOST_SAMPLES),
-        )
+        volume = self.stage.volume
+        count = min(max(int(PER_LEAD * len(proposals)), FEWEST_SAMPLES), MOST_SAMPLES)
         points = proposals.take(rng.integers(len(proposals), size=count), axis=0)
-        offsets = (rng.random((count, 3)) - 0.5) @ (2 * JITTER * volume.reach * volume.axes)
-        points += offsets
+        points += (rng.random((count, 3)) - 0.5) @ (2 * JITTER * volume.reach * volume.axes)
         return points.compress(volume.above_floor(points), axis=0)
 
     def probe(self, layer: Layer, wanting: Array, near: Array, rng: np.random.Generator) -> Array:
@@ -61,10 +58,8 @@ class Sampler:
         volume, chosen = self.stage.volume, np.flatnonzero(wanting)
         if not len(near) or not len(chosen):
             return np.zeros((0, 3))
-        chosen, near = (
-            chosen[np.argsort(rng.random(len(chosen)) - wanting[chosen])[:PROBED_RAYS]],
-            near[:: len(near) // 200 + 1],
-        )
+        chosen = chosen[np.argsort(rng.random(len(chosen)) - wanting[chosen])[:PROBED_RAYS]]
+        near = near[:: len(near) // 200 + 1]
         parts = []
         for sheet, start in zip(layer.sheets, layer.starts, strict=False):
             own = chosen[(chosen >= start) & (chosen < start + len(sheet.regions))] - start
@@ -72,8 +67,9 @@ class Sampler:
                 shot, cells = sheet.shot, sheet.regions.cells
                 places = np.flatnonzero(cells.index >= 0)[own]
                 eye, rays = shot.pose.centre, shot.lens.cell_directions(cells.side)[places] @ shot.pose.R
-                distance = np.linalg.norm(near - eye, axis=1)
-                depth = distance[((rays @ (near - eye).T) / distance).argmax(1)]
+                towards = near - eye
+                distance = np.linalg.norm(towards, axis=1)
+                depth = distance[((rays @ towards.T) / distance).argmax(1)]
                 steps = (np.arange(PROBES) + rng.random((len(own), 1))) / PROBES * 2 - 1
                 depths = depth[:, None] + PROBED_DEPTH * volume.reach * steps
                 parts.append((eye + depths[..., None] * rays[:, None]).reshape(-1, 3))
