@@ -70,6 +70,11 @@ class Segmenter:
         """Whether `learn` can help: some fixed camera has no plate."""
         return self._engine.gains_by_learning
 
+    @property
+    def stage_seconds(self) -> dict[str, float]:
+        """The wall time that each stage of the engine has taken so far, over all instants."""
+        return dict(self._engine.laps.seconds)
+
     def learn(self, instants: Iterable[Frames]) -> None:
         """Read a take ahead of the real run, to learn its background."""
         self._engine.learn(map(self._prepare, instants))

@@ -13,6 +13,7 @@ from mvos_stream.core.arrays import Array, Image, Mask
 from mvos_stream.core.errors import InputError
 from mvos_stream.core.faults import Fault
 from mvos_stream.core.instant import Instant, Result
+from mvos_stream.core.laps import Laps
 from mvos_stream.core.options import Options
 from mvos_stream.core.rig import DEFAULT_FPS, Rig
 from mvos_stream.engine.enlarge import enlarge
@@ -52,6 +53,7 @@ class Engine:
             rig[name].check_image(plate, "the plate")
             self._plates[name] = Memory(self._stage.lenses[name].raster.shrink(plate))
         self.learned: Learned = {}
+        self.laps = Laps()
         self._workers = Workers(len(rig.cameras))
         self._restart()
 
@@ -105,7 +107,9 @@ class Engine:
         self._method = Paper(*parts) if self._options.method == "paper" else Tracker(*parts, self._memories)
 
     def _advance(self, instant: Instant, guides: Mapping[str, Array]) -> None:
+        self.laps.start()
         shots = self._shots(instant, guides)
+        self.laps.end("shrink")
         faults = {shot.name: [Fault.BLANK] for shot in shots if is_blank(shot.image)}
         usable = [shot for shot in shots if shot.name not in faults and not self._goes_into_plate(shot)]
         newest = self._window.newest
@@ -118,6 +122,7 @@ class Engine:
             instant = replace(instant, images={name: image.copy() for name, image in instant.images.items()})
         self._held.append(_Held(instant, self._window.newest if usable else None, faults, set(repeats)))
         self._last = instant
+        self.laps.end("cut")
 
     def _shots(self, instant: Instant, guides: Mapping[str, Array]) -> list[Shot]:
         """In the rig's order. Everything is checked before anything changes."""
