@@ -1,20 +1,45 @@
-"""PNG files that say that this program wrote them, so that it never deletes anyone else's."""
+"""PNG files that say that this program wrote them, so that it never deletes anyone else's.
+
+They are put together here because OpenCV's encoder spends as long on a mask as a decoder on its frame.
+"""
 
 import struct
 import zlib
 from pathlib import Path
 
-from mvos_stream.core.arrays import Array
-from mvos_stream.media.images import encode_image
+import cv2
+import numpy as np
+from isal import isal_zlib
 
-_HEADER_BYTES = 33  # the PNG signature and the IHDR chunk
-_TEXT = b"tEXtSoftware\0mvos-stream"
-_SIGNATURE = struct.pack(">I", len(_TEXT) - 4) + _TEXT + struct.pack(">I", zlib.crc32(_TEXT))
+from mvos_stream.core.arrays import Array
+
+_MAGIC = b"\x89PNG\r\n\x1a\n"
+_HEADER_BYTES = 33  # the magic and the IHDR chunk
+_GREY, _RGB = 0, 2  # PNG's colour types
+_AS_IT_IS, _LESS_ROW_ABOVE = 0, 2  # PNG's filters; each row starts with the number of its own
+
+
+def _chunk(kind: bytes, content: bytes) -> bytes:
+    return struct.pack(">I", len(content)) + kind + content + struct.pack(">I", zlib.crc32(kind + content))
+
+
+_SIGNATURE = _chunk(b"tEXt", b"Software\0mvos-stream")
 
 
 def encode_signed(image: Array) -> bytes:
-    content = encode_image(image, ".png")
-    return content[:_HEADER_BYTES] + _SIGNATURE + content[_HEADER_BYTES:]
+    """`image` is uint8, grey or BGR."""
+    if image.dtype != np.uint8 or image.ndim < 2 or image.shape[2:] not in ((), (3,)) or not image.size:
+        raise ValueError(f"an array of {image.dtype} and shape {image.shape} is neither a mask nor a picture")
+    height, width = image.shape[:2]
+    colour_type, row_filter, rows = _GREY, _AS_IT_IS, image  # a filter makes a mask's file larger
+    if image.ndim == 3:
+        colours = cv2.cvtColor(image, cv2.COLOR_BGR2RGB).reshape(height, -1)
+        colour_type, row_filter, rows = _RGB, _LESS_ROW_ABOVE, np.diff(colours, axis=0, prepend=np.uint8(0))
+    lines = np.empty((height, 1 + rows.shape[1]), np.uint8)
+    lines[:, 0], lines[:, 1:] = row_filter, rows
+    header = struct.pack(">IIBBBBB", width, height, 8, colour_type, 0, 0, 0)
+    pixels = isal_zlib.compress(lines.data, 1)
+    return _MAGIC + _chunk(b"IHDR", header) + _SIGNATURE + _chunk(b"IDAT", pixels) + _chunk(b"IEND", b"")
 
 
 def is_signed(path: Path) -> bool:
