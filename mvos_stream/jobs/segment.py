@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from dataclasses import replace as with_fields
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +40,7 @@ def segment_take(
                 summary.add(result)
                 sheet.add(result)
                 suspects.add(result)
+                del result  # or its frames would stay while the next are segmented
         summary.seconds = time.perf_counter() - started
         summary.sheet = folder.write_sheet(sheet.picture())
         summary.suspect_list = folder.write_suspects(suspects.finish())
@@ -87,7 +89,8 @@ def _writing_behind(folder: MaskFolder) -> Iterator[Callable[[Result], None]]:
     pending: deque[Future[None]] = deque()
 
     def write(result: Result) -> None:
-        pending.append(thread.submit(folder.write, result))
+        # Without its frames, which are three times the size of its masks.
+        pending.append(thread.submit(folder.write, with_fields(result, frames={})))
         if len(pending) > WRITES_IN_FLIGHT:
             pending.popleft().result()
 

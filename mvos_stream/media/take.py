@@ -3,12 +3,14 @@
 import logging
 import os
 from collections import deque
-from collections.abc import Generator, Iterable, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from functools import cached_property
 from itertools import count
+from math import prod
 from pathlib import Path
+from typing import TypeVar
 
 from mvos_stream.core.arrays import Image
 from mvos_stream.core.camera import Camera
@@ -23,8 +25,12 @@ from mvos_stream.media.video import VIDEO_SUFFIXES, VideoReader
 RIG_FILE, IMAGES, VIDEOS, PLATES, TRUTH = "cameras.json", "images", "videos", "background", "truth"
 SPARE_FRAMES = 2  # recorders that are stopped together still end this far apart
 READ_AHEAD = 2  # instants being decoded while the consumer works
+READ_AHEAD_BYTES = 32 << 20  # fewer instants if they would take more, but at least one
+DECODER_THREADS = 2  # the most for one video; each keeps frames of its own
 
 Source = VideoReader | ImageSequence
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
 log = logging.getLogger(__name__)
 
 
@@ -44,9 +50,8 @@ class Take:
             raise InputError(f"{self.rig_path}, with the cameras chosen: {error}") from None
         self._sources = _find_sources(self.path, self.rig)
         self._check_lengths()
+        _for_each(self._check_first_frame, self.rig.cameras)
         for camera in self.rig.cameras:
-            with closing(self._frames(camera)) as frames:
-                next(frames, None)  # shows a wrong size or orientation before any work starts
             if camera.offset:
                 log.warning("camera %s: its offset is not applied: frames pair up by number", camera.name)
         rates = (source.fps for source in self._sources.values() if isinstance(source, VideoReader))
@@ -64,7 +69,9 @@ class Take:
 
     def __iter__(self) -> Generator[Instant, None, None]:
         streams = {camera.name: self._frames(camera) for camera in self.rig.cameras}
-        with closing(_read_ahead(streams)) as rows:
+        instant_bytes = sum(3 * prod(camera.size) for camera in self.rig.cameras)
+        depth = max(1, min(READ_AHEAD, READ_AHEAD_BYTES // instant_bytes))
+        with closing(_read_ahead(streams, depth)) as rows:
             for index, images in enumerate(rows):
                 if len(images) < len(streams):
                     self._check_ending(index, [images, *(next(rows) for _ in range(SPARE_FRAMES))])
@@ -78,6 +85,11 @@ class Take:
             file = source.path / source.names[index] if isinstance(source, ImageSequence) else source.path
             camera.check_image(image, f"frame {index} in {file}")
             yield image
+
+    def _check_first_frame(self, camera: Camera) -> None:
+        """It shows a wrong size or orientation before any work starts."""
+        with closing(self._frames(camera)) as frames:
+            next(frames, None)
 
     def _check_lengths(self) -> None:
         sequences = {name: each for name, each in self._sources.items() if isinstance(each, ImageSequence)}
@@ -121,23 +133,29 @@ def _find_sources(take: Path, rig: Rig) -> dict[str, Source]:
     videos = files_in(take / VIDEOS, VIDEO_SUFFIXES) if (take / VIDEOS).is_dir() else []
     folders = folders_in(take / IMAGES) if (take / IMAGES).is_dir() else []
     folder_of = {name_key(folder.name): folder for folder in folders}
-    threads = max(1, (os.cpu_count() or 1) // len(rig.cameras))
-    sources: dict[str, Source] = {}
-    for name in rig.names:
+    threads = max(1, min(DECODER_THREADS, (os.cpu_count() or 1) // len(rig.cameras)))
+
+    def source_of(name: str) -> Source:
         if folder := folder_of.get(name_key(name)):
-            sources[name] = ImageSequence(folder)
-        elif video := file_of_camera(name, videos):
-            sources[name] = VideoReader(video, threads)
-        else:
-            raise InputError(
-                f"camera {name}: its frames are missing: {take} holds neither "
-                f"{IMAGES}/{name}/ nor {VIDEOS}/{name}.mp4 (or {', '.join(VIDEO_SUFFIXES[1:])})"
-            )
-    return sources
+            return ImageSequence(folder)
+        if video := file_of_camera(name, videos):
+            return VideoReader(video, threads)
+        raise InputError(
+            f"camera {name}: its frames are missing: {take} holds neither "
+            f"{IMAGES}/{name}/ nor {VIDEOS}/{name}.mp4 (or {', '.join(VIDEO_SUFFIXES[1:])})"
+        )
+
+    return dict(zip(rig.names, _for_each(source_of, rig.names), strict=True))
+
+
+def _for_each(job: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
+    """Side by side, since even opening a video decodes frames. The first item's error is the one raised."""
+    with ThreadPoolExecutor(os.cpu_count(), "open") as threads:
+        return list(threads.map(job, items))
 
 
 def _read_ahead(
-    streams: Mapping[str, Generator[Image, None, None]],
+    streams: Mapping[str, Generator[Image, None, None]], depth: int
 ) -> Generator[dict[str, Image], None, None]:
     """Without end, the next image of each stream that still has one, decoded on a thread per stream."""
     with ExitStack() as stack:
@@ -149,6 +167,6 @@ def _read_ahead(
         pending: deque[dict[str, Future[Image | None]]] = deque()
         for asked in count():
             pending.append({name: threads[name].submit(next, streams[name], None) for name in streams})
-            if asked >= READ_AHEAD:
+            if asked >= depth:
                 row = pending.popleft()
                 yield {name: image for name, job in row.items() if (image := job.result()) is not None}

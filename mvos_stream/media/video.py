@@ -8,16 +8,18 @@ from pathlib import Path
 from typing import Any, Self
 
 import av
+import cv2
 import numpy as np
 from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
-from mvos_stream.core.arrays import Image
+from mvos_stream.core.arrays import Array, Image
 from mvos_stream.core.errors import InputError
 from mvos_stream.media.files import written_whole
 
 VIDEO_SUFFIXES = (".mp4", ".avi", ".mov", ".mkv", ".m4v", ".webm")
+_QUARTER_TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 
 
 class VideoReader:
@@ -48,8 +50,11 @@ class VideoReader:
             for number, frame in enumerate(container.decode(stream)):
                 if frame.is_corrupt:
                     raise InputError(f"{self.path}: frame {number} is unreadable: the video is damaged")
-                image = converter.reformat(frame, format="bgr24", threads=1).to_ndarray()
-                yield np.ascontiguousarray(np.rot90(image, round(frame.rotation / 90)), np.uint8)
+                image: Array = converter.reformat(frame, format="bgr24", threads=1).to_ndarray()
+                turns = round(frame.rotation / 90) % 4
+                # Always a copy: glibc reuses FFmpeg's aligned buffers badly if they outlive the next one.
+                image = cv2.rotate(image, _QUARTER_TURNS[turns]) if turns else image.copy()
+                yield image
 
     @contextmanager
     def _opened(self) -> Iterator[tuple[InputContainer, VideoStream]]:

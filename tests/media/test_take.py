@@ -108,13 +108,15 @@ def test_moving_cameras_get_each_frames_pose_and_never_a_shifted_one(tmp_path):
         Take(folder)
 
 
-def test_decoding_stays_just_ahead_and_ends_with_the_consumer(pristine_take, monkeypatch):
+@pytest.mark.parametrize(("budget", "ahead"), [(1 << 30, READ_AHEAD), (1000, 1)])
+def test_decoding_stays_just_ahead_and_ends_with_the_consumer(pristine_take, monkeypatch, budget, ahead):
+    monkeypatch.setattr("mvos_stream.media.take.READ_AHEAD_BYTES", budget)
     take, read, threads = Take(pristine_take), [], set(threading.enumerate())
     monkeypatch.setattr(sequences, "read_image", lambda path: read.append(path) or read_image(path))
     for _ in take:
         time.sleep(0.2)
         break
-    assert 3 <= len(read) <= 3 * (1 + READ_AHEAD)
+    assert 3 <= len(read) <= 3 * (1 + ahead)
     assert set(threading.enumerate()) <= threads
 
 
