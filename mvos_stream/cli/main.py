@@ -5,6 +5,7 @@ from importlib import import_module
 
 import click
 
+from mvos_stream.cli.process import spare_blas_threads, spare_last_collection
 from mvos_stream.core.errors import InputError
 
 # Each is `command` in the module of its name. Help reads this table, so it imports none of them.
@@ -49,6 +50,8 @@ class _LazyGroup(click.Group):
 @click.pass_context
 def main(ctx: click.Context) -> None:
     """Masks of the subject from synchronised, calibrated cameras."""
+    spare_blas_threads()
+    ctx.call_on_close(spare_last_collection)
     log, handler = logging.getLogger("mvos_stream"), logging.StreamHandler()
     log.setLevel(logging.INFO)
     log.addHandler(handler)

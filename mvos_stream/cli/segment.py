@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from mvos_stream.cli.options import engine_options, name_list
+from mvos_stream.cli.process import loading, reuse_freed_memory, spare_opencv_threads
 
 
 @click.command("segment")
@@ -32,10 +33,14 @@ def command(take: Path, out: Path, cameras: list[str] | None, no_plate: bool, **
 
     TAKE is a folder with cameras.json, and videos/<camera>.mp4 or images/<camera>/.
     """
-    from mvos_stream.media.take import Take  # not at the top, so that --help stays quick
+    reuse_freed_memory()
+    with loading():
+        from mvos_stream.media.take import Take  # not at the top, so that --help stays quick
 
     opened = Take(take, cameras)
+    spare_opencv_threads(len(opened.rig.cameras))
 
-    from mvos_stream.jobs.segment import segment_take  # a bad take is refused before the engine loads
+    with loading():  # a bad take is refused before the engine loads
+        from mvos_stream.jobs.segment import segment_take
 
     click.echo(segment_take(opened, out, plate=not no_plate, **settings))
