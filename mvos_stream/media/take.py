@@ -7,7 +7,6 @@ from collections.abc import Callable, Generator, Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from functools import cached_property
-from itertools import count
 from math import prod
 from pathlib import Path
 from typing import TypeVar
@@ -26,7 +25,7 @@ RIG_FILE, IMAGES, VIDEOS, PLATES, TRUTH = "cameras.json", "images", "videos", "b
 SPARE_FRAMES = 2  # recorders that are stopped together still end this far apart
 READ_AHEAD = 2  # instants being decoded while the consumer works
 READ_AHEAD_BYTES = 32 << 20  # fewer instants if they would take more, but at least one
-DECODER_THREADS = 2  # the most for one video; each keeps frames of its own
+PIXELS_A_THREAD = 1920 * 1080  # of a video's frame; each decoder thread keeps frames of its own
 
 Source = VideoReader | ImageSequence
 Item = TypeVar("Item")
@@ -133,13 +132,13 @@ def _find_sources(take: Path, rig: Rig) -> dict[str, Source]:
     videos = files_in(take / VIDEOS, VIDEO_SUFFIXES) if (take / VIDEOS).is_dir() else []
     folders = folders_in(take / IMAGES) if (take / IMAGES).is_dir() else []
     folder_of = {name_key(folder.name): folder for folder in folders}
-    threads = max(1, min(DECODER_THREADS, (os.cpu_count() or 1) // len(rig.cameras)))
+    cores_each = (os.cpu_count() or 1) // len(rig.cameras)
 
     def source_of(name: str) -> Source:
         if folder := folder_of.get(name_key(name)):
             return ImageSequence(folder)
         if video := file_of_camera(name, videos):
-            return VideoReader(video, threads)
+            return VideoReader(video, max(1, min(cores_each, prod(rig[name].size) // PIXELS_A_THREAD)))
         raise InputError(
             f"camera {name}: its frames are missing: {take} holds neither "
             f"{IMAGES}/{name}/ nor {VIDEOS}/{name}.mp4 (or {', '.join(VIDEO_SUFFIXES[1:])})"
@@ -164,9 +163,12 @@ def _read_ahead(
             stack.callback(stream.close)
             threads[name] = ThreadPoolExecutor(1, "decode")
             stack.callback(threads[name].shutdown, cancel_futures=True)
-        pending: deque[dict[str, Future[Image | None]]] = deque()
-        for asked in count():
-            pending.append({name: threads[name].submit(next, streams[name], None) for name in streams})
-            if asked >= depth:
-                row = pending.popleft()
-                yield {name: image for name, job in row.items() if (image := job.result()) is not None}
+
+        def ask() -> dict[str, Future[Image | None]]:
+            return {name: threads[name].submit(next, streams[name], None) for name in streams}
+
+        pending = deque(ask() for _ in range(depth))
+        while True:
+            row = {name: job.result() for name, job in pending.popleft().items()}
+            pending.append(ask())  # no sooner: while it waits, the consumer still holds the row before
+            yield {name: image for name, image in row.items() if image is not None}
