@@ -54,7 +54,7 @@ class VideoReader:
                 turns = round(frame.rotation / 90) % 4
                 # Always a copy: glibc reuses FFmpeg's aligned buffers badly if they outlive the next one.
                 image = cv2.rotate(image, _QUARTER_TURNS[turns]) if turns else image.copy()
-                yield image
+                yield np.asarray(image, np.uint8)
 
     @contextmanager
     def _opened(self) -> Iterator[tuple[InputContainer, VideoStream]]:
