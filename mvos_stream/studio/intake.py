@@ -103,7 +103,7 @@ class Intake(Desk[Publisher]):
             if view.camera not in peer.cameras:
                 raise InputError(f"camera {view.camera} was not named in this publisher's hello")
         if peer.lossless:
-            self._queue_lossless(peer, views, seq)
+            self._queue_lossless(peer, views, seq, now)
         else:
             self._add_live(views, now)
         self.frames.update(view.camera for view in views)
@@ -117,7 +117,7 @@ class Intake(Desk[Publisher]):
             self._add_live(first_views, now)
         self.match(now)
 
-    def _queue_lossless(self, peer: Publisher, views: list[View], seq: int) -> None:
+    def _queue_lossless(self, peer: Publisher, views: list[View], seq: int, now: float) -> None:
         index = views[0].index
         if index is None or index <= peer.last_index:
             raise InputError("in a lossless run every frame needs an index, and indices must rise")
@@ -126,7 +126,7 @@ class Intake(Desk[Publisher]):
         self.run = peer.run = peer.run or self._start_run(lossless=True)
         peer.last_index = index
         peer.run.received += 1
-        self.jobs.append(Job(peer.run, Moment(index, views[0].time_ns, views), seq))
+        self.jobs.append(Job(peer.run, Moment(index, views[0].time_ns, views, now), seq))
 
     def _take_end(self, peer: Publisher, message: Message) -> None:
         take, count = message.flag("take"), message.integer("count")

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections import deque
 from typing import Any
 
 from mvos_stream.core.rig import Rig
@@ -9,10 +10,13 @@ from mvos_stream.studio.desk import Send
 from mvos_stream.studio.health import Health
 from mvos_stream.studio.intake import Intake
 from mvos_stream.studio.outlet import Outlet
+from mvos_stream.studio.timing import Timing, spent_since
 from mvos_stream.studio.work import Job, Outcome, Run
 from mvos_stream.wire.defaults import DEADLINE_S
 from mvos_stream.wire.messages import STATUS_PERIOD_S
 from mvos_stream.wire.results import TakeEnd
+
+RECENT_INSTANTS = 100  # the status times the stages over so many
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +31,9 @@ class Node:
         self._segmented = 0
         self._engine_is_busy = False
         self._announced_at = -math.inf
+        self._recent: deque[dict[str, float]] = deque(maxlen=RECENT_INSTANTS)
+        self._waited_s = 0.0  # by the instant that the engine has now
+        self._outlet_s: dict[str, float] = {}  # what earlier instants were charged with
 
     def status(self) -> dict[str, Any]:
         intake = self.intake
@@ -39,6 +46,7 @@ class Node:
             "refused": intake.refused + self.outlet.refused,
             "publishers": len(intake.peers),
             "subscribers": len(self.outlet.peers),
+            "stages": Timing(self._recent).stages(),
             "cameras": {
                 name: {"frames": intake.frames[name], "faults": list(self._health.faults.get(name, ()))}
                 for name in intake.rig.names
@@ -57,7 +65,7 @@ class Node:
             self.outlet.announce()
             self.outlet.deliver()
 
-    def next_job(self) -> Job | None:
+    def next_job(self, now: float) -> Job | None:
         """What the engine, now idle, is to do."""
         if not self.intake.jobs:
             return None
@@ -65,6 +73,7 @@ class Node:
         if job.run.lossless and job.moment and not self.outlet.has_room:
             return None
         self._engine_is_busy = True
+        self._waited_s = now - job.moment.arrived_at if job.moment else 0.0
         return self.intake.take_job()
 
     def finish(self, job: Job, outcome: Outcome, now: float) -> None:
@@ -79,6 +88,14 @@ class Node:
         self.outlet.publish(outcome.results, job.run.lossless)
         if job.moment is None:
             self._close(job.run)
+        elif outcome.seconds:
+            self._time(job.run, outcome)
+
+    def _time(self, run: Run, outcome: Outcome) -> None:
+        """Masks that had to wait for credit are charged to the instant after them."""
+        before, self._outlet_s = self._outlet_s, dict(self.outlet.laps.seconds)
+        self._recent.append({"wait": self._waited_s} | outcome.seconds | spent_since(before, self._outlet_s))
+        run.timing.add(self._recent[-1])
 
     def _close(self, run: Run) -> None:
         run.finished = True
@@ -87,6 +104,8 @@ class Node:
             "the run ended after %d instants (in all runs: %d instants dropped, %d frames unmatched)",
             *(run.segmented, counts["dropped"], counts["unmatched"]),
         )
+        if run.segmented:
+            log.info("its ms per instant, mean/worst: %s", run.timing)
         if run.lossless and run.segmented:
             whole = run.take_ended and run.segmented == run.received
             self.outlet.end_take(TakeEnd(run.id, run.received, lossless=True, complete=whole))

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from mvos_stream.core.instant import Result
-from mvos_stream.studio.desk import Desk, Peer
+from mvos_stream.core.laps import Laps
+from mvos_stream.core.rig import Rig
+from mvos_stream.studio.desk import Desk, Peer, Send, Status
 from mvos_stream.wire.messages import MAX_WINDOW, Message, pack
 from mvos_stream.wire.port import Delivery
 from mvos_stream.wire.results import TakeEnd, pack_masks, pack_take_end
@@ -28,6 +30,10 @@ class Subscriber(Peer):
 
 class Outlet(Desk[Subscriber]):
     role = "subscriber"
+
+    def __init__(self, rig: Rig, send: Send, status: Status) -> None:
+        super().__init__(rig, send, status)
+        self.laps = Laps()
 
     @property
     def has_room(self) -> bool:
@@ -58,9 +64,11 @@ class Outlet(Desk[Subscriber]):
         self.deliver()
 
     def deliver(self) -> None:
+        self.laps.start()
         for peer in self.peers.values():
             while peer.outbox and self._deliver(peer, peer.outbox[0]):
                 peer.outbox.popleft()
+        self.laps.end("send")
 
     def _deliver(self, peer: Subscriber, held: _Held) -> bool:
         if isinstance(held.item, TakeEnd):

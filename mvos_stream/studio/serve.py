@@ -15,7 +15,7 @@ from mvos_stream.core.rig import Rig
 from mvos_stream.media.plates import load_plates
 from mvos_stream.segmenter import Segmenter, segmenter_from_files
 from mvos_stream.studio.node import Node
-from mvos_stream.studio.work import Job, Outcome, perform
+from mvos_stream.studio.work import Job, Outcome, Performer
 from mvos_stream.wire.addresses import is_local
 from mvos_stream.wire.messages import MAX_HEADER_BYTES, MAX_PART_BYTES
 from mvos_stream.wire.port import Port
@@ -64,7 +64,7 @@ def _loop(node: Node, segmenter: Segmenter, frames: Port, masks: Port) -> None:
     for source in (frames.socket, masks.socket, ear):
         poller.register(source, zmq.POLLIN)
     running: tuple[Job, Future[Outcome]] | None = None
-    with bell, ear, ThreadPoolExecutor(1, "engine") as engine:
+    with bell, ear, closing(Performer(segmenter)) as performer, ThreadPoolExecutor(1, "engine") as engine:
         while True:
             poller.poll(_TICK_MS)
             now = time.monotonic()
@@ -76,6 +76,6 @@ def _loop(node: Node, segmenter: Segmenter, frames: Port, masks: Port) -> None:
                 node.finish(running[0], running[1].result(), now)
                 running = None
             node.tick(now)
-            if not running and (job := node.next_job()):
-                running = job, engine.submit(perform, segmenter, job)
+            if not running and (job := node.next_job(time.monotonic())):
+                running = job, engine.submit(performer.perform, job)
                 running[1].add_done_callback(lambda _: bell.send(b"!"))

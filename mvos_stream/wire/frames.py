@@ -39,6 +39,7 @@ class Moment:
     index: int
     time_ns: int
     views: Sequence[View]
+    arrived_at: float = 0.0  # when the first of them came, in seconds on the node's clock
 
 
 def pack_frame(views: Sequence[View], seq: int) -> Packet:

@@ -143,13 +143,16 @@ class Matcher:
         index = self._count(anchor) if anchor.index is None else anchor.index
         self._last = Moment(index, anchor.time_ns, ())  # without the views, whose pixels it would keep alive
         self._last_was_counted, self._stale_since = anchor.index is None, None
+        arrived_at = min(
+            at for name, used in views.items() for view, at in self._feeds[name].waiting if view is used
+        )
         for name, feed in self._feeds.items():
             used = views.get(name)
             while feed.waiting and (
                 _lead(feed.waiting[0][0], self._last) <= 0 or (used and _lead(feed.waiting[0][0], used) <= 0)
             ):
                 self.unmatched += feed.waiting.popleft()[0] is not used
-        return Moment(index, anchor.time_ns, list(views.values()))
+        return Moment(index, anchor.time_ns, list(views.values()), arrived_at)
 
     def _count(self, anchor: View) -> int:
         if self._last is None:

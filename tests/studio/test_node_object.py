@@ -41,7 +41,7 @@ class Bench:
         """Be the engine, for as long as there is a job."""
         self.now += after_s
         self.node.tick(self.now)
-        while job := self.node.next_job():
+        while job := self.node.next_job(self.now):
             moments, masks = [job.moment] if job.moment else [], {NAMES[0]: np.zeros((120, 160), np.uint8)}
             results = [
                 Result(m.index, m.time_ns, masks, {NAMES[0]: 1}, {NAMES[0]: 0}, job.run.id) for m in moments
