@@ -17,14 +17,14 @@ from mvos_stream.wire.defaults import FRAMES_ADDRESS
 def command(take: Path, address: str, cameras: list[str] | None, loop: bool, lossless: bool) -> None:
     """Send a recorded take to a node at its own frame rate, as if live."""
     from mvos_stream.media.take import Take
-    from mvos_stream.studio.replay import replay
+    from mvos_stream.studio.replay import Tally, replay
     from mvos_stream.studio.stopping import interruptible
 
+    tally = Tally()
     try:
         with interruptible():
-            sent, dropped = replay(Take(take, cameras), address, loop=loop, lossless=lossless)
+            replay(Take(take, cameras), address, tally, loop=loop, lossless=lossless)
     except KeyboardInterrupt:
         if lossless:
             raise click.ClickException("stopped before the lossless run's end") from None
-    else:
-        click.echo(f"sent {sent} instants" + f"; no node took {dropped} more" * bool(dropped))
+    click.echo(tally)

@@ -2,55 +2,112 @@
 
 import logging
 import time
-from collections.abc import Generator
+from collections import deque
+from collections.abc import Generator, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from mvos_stream.core.instant import Instant
 from mvos_stream.media.take import Take
+from mvos_stream.studio.pace import Pace
 from mvos_stream.wire.frames import View
 from mvos_stream.wire.sender import Sender
+
+READY_INSTANTS = 4  # held ready to send; they bridge a key frame, and the reopening of a looped take
+# Reading goes on this far into a period, when a node on the same machine is done with the last instant.
+READING_PHASE = 0.6
 
 log = logging.getLogger(__name__)
 
 
-def replay(take: Take, address: str, *, loop: bool = False, lossless: bool = False) -> tuple[int, int]:
-    """Returns how many instants were sent, and how many were dropped because no node took them."""
+@dataclass
+class Tally:
+    """What has become of a replay's instants."""
+
+    sent: int = 0
+    dropped: int = 0  # no node took them
+    skipped: int = 0  # a later one was due before they could go
+    lost_s: float = 0.0  # how much longer the take has played than it lasts
+
+    def __str__(self) -> str:
+        return (
+            f"sent {self.sent} instants"
+            + f"; no node took {self.dropped} more" * bool(self.dropped)
+            + f"; skipped {self.skipped} that were late" * bool(self.skipped)
+            + f"; played {self.lost_s:.1f} s longer than the take" * (self.lost_s >= 0.1)
+        )
+
+
+def replay(take: Take, address: str, tally: Tally, *, loop: bool = False, lossless: bool = False) -> None:
+    """`tally` is kept up to date, so that it holds after Ctrl-C too."""
     with (
         Sender(address, take.rig.names, lossless=lossless) as sender,
-        closing(_instants(take, loop)) as instants,
+        closing(_instants(take, loop, sender)) as instants,
     ):
         link = sender.link
         if not link.wait_while_answered(lambda: link.rig is not None):
             log.info("waiting for a node at %s", address)
             link.wait_for_rig()
         if lossless:
-            log.info(
-                "lossless: the take goes at its subscribers' pace, and waits for one such as mvos record"
-            )
-        start: tuple[float, int] | None = None
-        for instant in instants:
-            started_at, start_ns = start = start or (time.perf_counter(), time.time_ns())
-            if not lossless:
-                link.wait(lambda: False, started_at + instant.time_ns / 1e9 - time.perf_counter())
-            sender.send([_view(instant, name, start_ns, sender) for name in instant.images])
+            _send_all(instants, sender, tally)
+        else:
+            send_live(instants, take.fps, sender, tally)
         sender.end_take()
-    return sender.sent, sender.dropped
 
 
-def _instants(take: Take, loop: bool) -> Generator[Instant, None, None]:
+def send_live(instants: Iterator[list[View]], fps: float, sender: Sender, tally: Tally) -> None:
+    """Send each instant when it is due, and none late. Their times count from the take's start."""
+
+    def idle_until(moment: float) -> None:
+        sender.link.wait(lambda: False, moment - time.perf_counter())
+
+    with ThreadPoolExecutor(1, "read") as reader:
+        ready = deque(reader.submit(next, instants, None) for _ in range(READY_INSTANTS))
+        wait(ready)
+        pace = Pace(fps, time.perf_counter(), time.time_ns())
+        while views := ready.popleft().result():
+            take_ns = views[0].time_ns
+            idle_until(pace.due_at(take_ns))
+            sender.wait_for_credit()
+            now = time.perf_counter()
+            if pace.is_stale(take_ns, now) and _is_at_hand(ready[0]):
+                tally.skipped += 1
+            else:
+                sender.offer(_stamped(views, pace.stamp(take_ns, now)))
+                tally.sent, tally.dropped, tally.lost_s = sender.sent, sender.dropped, pace.lost_s
+                if ready[-1].done():  # else reading is behind, and must not pause
+                    idle_until(pace.due_at(take_ns) + READING_PHASE * pace.period_s)
+            ready.append(reader.submit(next, instants, None))
+
+
+def _send_all(instants: Iterator[list[View]], sender: Sender, tally: Tally) -> None:
+    log.info("lossless: the take goes at its subscribers' pace, and waits for one such as mvos record")
+    start_ns = time.time_ns()
+    for views in instants:
+        sender.send(_stamped(views, start_ns + views[0].time_ns))
+        tally.sent = sender.sent
+
+
+def _instants(take: Take, loop: bool, sender: Sender) -> Generator[list[View], None, None]:
     """The take, once or for ever. Indices and times keep rising, and each frame keeps its own pose."""
     played = 0
     while True:
         first_index, first_ns = played, round(played * 1e9 / take.fps)
         with closing(iter(take)) as instants:
             for instant in instants:
-                yield replace(instant, index=first_index + instant.index, time_ns=first_ns + instant.time_ns)
+                index, time_ns = first_index + instant.index, first_ns + instant.time_ns
+                yield [
+                    View(name, sender.encode(image), time_ns, time_ns, index, instant.poses.get(name))
+                    for name, image in instant.images.items()
+                ]
                 played += 1
         if not loop:
             return
 
 
-def _view(instant: Instant, camera: str, start_ns: int, sender: Sender) -> View:
-    time_ns, pixels = start_ns + instant.time_ns, sender.encode(instant.images[camera])
-    return View(camera, pixels, time_ns, time_ns, instant.index, instant.poses.get(camera))
+def _is_at_hand(reading: Future[list[View] | None]) -> bool:
+    return reading.done() and reading.exception() is None and reading.result() is not None
+
+
+def _stamped(views: list[View], time_ns: int) -> list[View]:
+    return [replace(view, time_ns=time_ns, capture_ns=time_ns) for view in views]

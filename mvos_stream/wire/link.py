@@ -58,9 +58,9 @@ class Link:
         return 0.0 if self._heard_at is None else time.monotonic() - self._heard_at
 
     def send(self, packet: Packet) -> bool:
-        """Never waits; False if there is no connection."""
+        """Never waits; False if there is no connection. The parts must not change afterwards."""
         try:
-            self._socket.send_multipart(packet, zmq.NOBLOCK)
+            self._socket.send_multipart(packet, zmq.NOBLOCK, copy=False)
         except zmq.Again:
             return False
         self._spoke_at = time.monotonic()

@@ -34,8 +34,9 @@ class Port:
             yield route.bytes, [part.buffer for part in parts]
 
     def send(self, route: bytes, packet: Packet) -> Delivery:
+        """The parts must not change afterwards."""
         try:
-            self.socket.send_multipart([route, *packet], zmq.NOBLOCK)
+            self.socket.send_multipart([route, *packet], zmq.NOBLOCK, copy=False)
         except zmq.Again:
             return Delivery.FULL
         except zmq.ZMQError as error:

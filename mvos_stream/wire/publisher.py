@@ -42,9 +42,8 @@ class FramePublisher:
         index = None if index is None else _whole(index, "index", MAX_COUNT)
         if not isinstance(pose, Pose | None):
             raise InputError(f"pose must be a Pose(R, t), not {type(pose).__name__}")
-        return self._sender.send(
-            [View(self.camera, self._sender.encode(image), time_ns, time_ns, index, pose)]
-        )
+        pixels = self._sender.encode(image).copied()  # the caller may reuse its array
+        return self._sender.send([View(self.camera, pixels, time_ns, time_ns, index, pose)])
 
     def end_take(self) -> None:
         """Close, and have subscribers stop once the other publishers have closed too."""

@@ -34,11 +34,21 @@ class Sender:
         return Pixels.of(image, self._quality)
 
     def send(self, views: Sequence[View]) -> bool:
-        """Live, the views are dropped if the node cannot take them. Lossless, this waits until it can."""
+        """Live, the views are dropped if the node cannot take them. Lossless, this waits until it can.
+
+        Their pixels are not copied, so they must never change afterwards.
+        """
+        self.wait_for_credit()
+        return self.offer(views)
+
+    def wait_for_credit(self) -> None:
         if self._lossless:
             self._wait_unbroken(self._has_credit)
         else:
             self.link.wait_while_answered(self._has_credit)
+
+    def offer(self, views: Sequence[View]) -> bool:
+        """As `send`, without waiting."""
         if self.link.rig is not None:
             for view in views:
                 view.check(self.link.rig)
