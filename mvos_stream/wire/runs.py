@@ -46,13 +46,22 @@ def decode_runs(data: Part, size: tuple[int, int], soft: bool = False) -> Mask:
 def _changes(mask: Mask) -> tuple[Array, Array]:
     """Where the level changes, with 0 before and after the mask, and to what.
 
-    After one quick pass, only the rows that hold the subject are read.
+    After one quick pass, only the subject's box is read.
     """
     rows = np.flatnonzero(mask.max(axis=1))
-    top, bottom = (rows[0], rows[-1] + 1) if rows.size else (0, 0)
-    band = np.pad(mask[top:bottom].ravel(), 1)
-    places = np.flatnonzero(band[1:] != band[:-1])
-    return places + top * mask.shape[1], band[places + 1].astype(np.uint8)
+    if not rows.size:
+        return rows, np.zeros(0, np.uint8)
+    band, width = mask[rows[0] : rows[-1] + 1], mask.shape[1]
+    columns = np.flatnonzero(band.max(axis=0))
+    # With a column of background on each side, a run goes on from one row to the next as it does in the mask.
+    left, right = columns[0] - 1, columns[-1] + 2
+    if left < 0 or right > width:
+        left, right = 0, width
+    box = np.zeros(len(band) * (right - left) + 2, np.uint8)
+    box[1:-1].reshape(len(band), -1)[:] = band[:, left:right]
+    places = np.flatnonzero(box[1:] != box[:-1])
+    down, across = np.divmod(places, right - left)
+    return (rows[0] + down) * width + left + across, box[places + 1]
 
 
 def _hard(places: Array, levels: Array, pixels: int) -> bytes:

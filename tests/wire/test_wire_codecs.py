@@ -22,6 +22,8 @@ def test_runs_round_trip_and_equal_a_plain_count():
     for _ in range(500):
         height, width = map(int, rng.integers(1, 12, 2))
         mask = (rng.random((height, width)) < rng.choice([0, 0.05, 0.5, 0.95, 1])).astype(np.uint8) * 255
+        mask = np.pad(mask, rng.choice([0, 0, 1, 2, 5], (2, 2)))
+        height, width = mask.shape
         data = encode_runs(mask)
         plain = [0] * bool(mask[0, 0]) + [len(list(run)) for _, run in itertools.groupby(mask.ravel())]
         plain += [0] * bool(mask[-1, -1])
