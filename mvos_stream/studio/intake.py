@@ -38,6 +38,7 @@ class Intake(Desk[Publisher]):
         self._deadline_s = deadline_s
         self._matcher = Matcher(rig, deadline_s)
         self._unmatched_before = self._last_run_id = 0
+        self._ticked_at = -math.inf
 
     @property
     def unmatched(self) -> int:
@@ -46,14 +47,10 @@ class Intake(Desk[Publisher]):
     def holder_of(self, camera: str) -> Publisher | None:
         return next((peer for peer in self.peers.values() if camera in peer.cameras), None)
 
-    def match(self, now: float) -> None:
-        """Queue the live instants that are due. The newest replaces any that still waits for the engine."""
-        for moment in self._matcher.due(now):
-            assert self.run is not None
-            kept = deque(job for job in self.jobs if job.moment is None or job.run.lossless)
-            self.dropped += len(self.jobs) - len(kept)
-            self.jobs = kept
-            self.jobs.append(Job(self.run, moment))
+    def tick(self, now: float) -> None:
+        """Call once all that came before `now` has been received."""
+        self._ticked_at = now
+        self._match(now)
 
     def take_job(self) -> Job:
         job = self.jobs.popleft()
@@ -115,7 +112,17 @@ class Intake(Desk[Publisher]):
         if first_views := self._matcher.restart(now):
             self._end_run()
             self._add_live(first_views, now)
-        self.match(now)
+        # No deadline passes here: after a stall, the views that seem late may be the next to be read.
+        self._match(self._ticked_at)
+
+    def _match(self, now: float) -> None:
+        """Queue the live instants that are due. The newest replaces any that still waits for the engine."""
+        for moment in self._matcher.due(now):
+            assert self.run is not None
+            kept = deque(job for job in self.jobs if job.moment is None or job.run.lossless)
+            self.dropped += len(self.jobs) - len(kept)
+            self.jobs = kept
+            self.jobs.append(Job(self.run, moment))
 
     def _queue_lossless(self, peer: Publisher, views: list[View], seq: int, now: float) -> None:
         index = views[0].index
@@ -163,7 +170,7 @@ class Intake(Desk[Publisher]):
 
     def _end_run(self) -> None:
         if self.run:
-            self.match(math.inf)
+            self._match(math.inf)
             self.jobs.append(Job(self.run, None))
             self._unmatched_before = self.unmatched
             self.run, self._matcher = None, Matcher(self.rig, self._deadline_s)

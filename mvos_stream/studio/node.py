@@ -55,7 +55,7 @@ class Node:
 
     def tick(self, now: float) -> None:
         """Do what the passing of time calls for."""
-        self.intake.match(now)
+        self.intake.tick(now)
         self._health.tick(now)
         if self.outlet.is_settled:
             self.intake.release_finished()

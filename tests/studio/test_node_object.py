@@ -65,6 +65,17 @@ def test_live_the_newest_instant_wins_and_the_rest_are_counted(bench):
     assert bench.got(b"sub", "masks", "index") == [4] and bench.node.status()["dropped"] == 4
 
 
+def test_views_that_were_received_during_a_stall_are_not_late(bench):
+    routes = [b"pub%d" % number for number in range(len(NAMES))]
+    for route, name in zip(routes, NAMES, strict=True):
+        bench.hello(route, cameras=[name])
+    for route, name in zip(routes, NAMES, strict=True):
+        bench.tell(route, pack_frame([blank_view(name, 0)], 1))
+        bench.now = 0.5
+    bench.node.tick(bench.now)
+    assert len(bench.node.next_job(bench.now).moment.views) == len(NAMES)
+
+
 def test_a_stalled_subscriber_slows_nobody_holds_one_result_and_learns_what_it_missed(bench):
     bench.hello(b"pub"), bench.hello(b"stalled", lossless=True), bench.hello(b"quick", window=200)
     for index in range(100):
