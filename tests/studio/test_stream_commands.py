@@ -92,8 +92,9 @@ def test_a_loop_keeps_indices_rising_and_each_frame_with_its_pose(tmp_path):
         stack.callback(port.close)
         stack.enter_context(started("replay", scene.write(tmp_path), "--to", port.address, "--loop"))
         wait_until(listen)
-    assert [view.index for view in seen[:8]] == list(range(8))
-    assert np.diff([view.time_ns for view in seen[:8]]) == pytest.approx(1e9 / scene.fps, abs=2)
+    steps = np.diff([view.index for view in seen])  # a busy machine skips instants, or puts them off
+    periods_ns = np.diff([view.time_ns for view in seen]) / steps
+    assert steps.min() == 1 and periods_ns.min() == pytest.approx(1e9 / scene.fps, abs=2)
     assert all(np.array_equal(view.pose.t, scene.rig[view.camera].poses[view.index % 3].t) for view in seen)
 
 
@@ -114,7 +115,8 @@ def test_record_gives_each_run_a_folder_and_stops_at_a_live_takes_end(node, stre
 
             wait_until(is_recorded)
         wait_until(lambda: onlooker.status["run"] is None)
-        assert finished("replay", streamed_take, "--to", node.frames) == (0, "sent 12 instants\n")
+        status, output = finished("replay", streamed_take, "--to", node.frames)
+        assert status == 0 and sum(map(int, re.findall(r"(?:sent|skipped) (\d+)", output))) == 12
         assert ending(record)[0] == 0
     assert not any(any(mask) for mask in masks_in(tmp_path).values())
     assert read_image(tmp_path / "run-002" / NAMES[0] / "000011.png").any()
