@@ -9,7 +9,7 @@ from mvos_stream.core.arrays import Array, Mask
 from mvos_stream.wire.messages import Malformed, Part
 
 _LENGTH = np.dtype("<u4")
-_HARD_LEVELS = np.array([0, 255], np.uint8)
+_HARD_LEVELS = b"\0\xff"
 
 
 def encode_runs(mask: Mask) -> bytes:
@@ -34,7 +34,7 @@ def decode_runs(data: Part, size: tuple[int, int], soft: bool = False) -> Mask:
     lengths = np.frombuffer(data, _LENGTH, count).astype(np.int64)
     if lengths.sum() != width * height:
         raise Malformed(f"a mask's runs cover {lengths.sum()} pixels, not {width}x{height}")
-    levels = np.frombuffer(data[-count:], np.uint8) if soft else np.resize(_HARD_LEVELS, count)
+    levels = np.frombuffer(data[-count:] if soft else _HARD_LEVELS * count, np.uint8, count)
     # The background before and after the subject is most of the frame, and zeros come free.
     first, stop = int(levels[0] == 0), count - int(levels[-1] == 0)
     band, start = np.repeat(levels[first:stop], lengths[first:stop]), lengths[:first].sum()
