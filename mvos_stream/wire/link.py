@@ -58,7 +58,7 @@ class Link:
         return 0.0 if self._heard_at is None else time.monotonic() - self._heard_at
 
     def send(self, packet: Packet) -> bool:
-        """Never waits; False if there is no connection. The parts must not change afterwards."""
+        """Never waits; False if there is no connection. The parts are not copied."""
         try:
             self._socket.send_multipart(packet, zmq.NOBLOCK, copy=False)
         except zmq.Again:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import struct
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -55,10 +55,6 @@ class Pixels:
     @property
     def fields(self) -> dict[str, object]:
         return {"encoding": self.encoding, "size": self.size}
-
-    def copied(self) -> Pixels:
-        """The same, sharing no memory with an array."""
-        return self if isinstance(self.data, bytes) else replace(self, data=np.array(self.data).data)
 
     def decode(self) -> Image:
         data = np.frombuffer(self.data, np.uint8)

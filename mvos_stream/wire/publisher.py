@@ -1,6 +1,7 @@
 """Send one camera's frames to a node."""
 
 import time
+from dataclasses import replace
 from numbers import Integral
 from typing import Self
 
@@ -9,6 +10,7 @@ from mvos_stream.core.camera import Pose, check_camera_name
 from mvos_stream.core.errors import InputError
 from mvos_stream.wire.frames import View
 from mvos_stream.wire.messages import MAX_COUNT, MAX_TIME_NS
+from mvos_stream.wire.pixels import Pixels
 from mvos_stream.wire.sender import Sender
 
 
@@ -20,6 +22,7 @@ class FramePublisher:
         check_camera_name(camera)
         self.camera = camera
         self._sender = Sender(address, [camera], jpeg_quality=jpeg_quality)
+        self._copy = memoryview(bytearray())
 
     @property
     def dropped(self) -> int:
@@ -42,8 +45,9 @@ class FramePublisher:
         index = None if index is None else _whole(index, "index", MAX_COUNT)
         if not isinstance(pose, Pose | None):
             raise InputError(f"pose must be a Pose(R, t), not {type(pose).__name__}")
-        pixels = self._sender.encode(image).copied()  # the caller may reuse its array
-        return self._sender.send([View(self.camera, pixels, time_ns, time_ns, index, pose)])
+        pixels = self._sender.encode(image)
+        self._sender.wait_for_credit()
+        return self._sender.offer([View(self.camera, self._own(pixels), time_ns, time_ns, index, pose)])
 
     def end_take(self) -> None:
         """Close, and have subscribers stop once the other publishers have closed too."""
@@ -58,6 +62,16 @@ class FramePublisher:
 
     def __exit__(self, *failure: object) -> None:
         self._sender.__exit__(*failure)
+
+    def _own(self, pixels: Pixels) -> Pixels:
+        """A copy, as the caller may reuse its array. Ours is reused: fresh memory doubles the cost."""
+        if isinstance(pixels.data, bytes):
+            return pixels
+        if self._sender.is_settled and len(self._copy) == len(pixels.data):
+            self._copy[:] = pixels.data
+        else:
+            self._copy = memoryview(bytearray(pixels.data))
+        return replace(pixels, data=self._copy)
 
 
 def _whole(value: object, what: str, most: int) -> int:

@@ -30,13 +30,18 @@ class Sender:
         hello = {"role": "publisher", "cameras": list(cameras), "lossless": lossless}
         self.link = Link(address, lambda: hello | {"seq": self.sent}, self._handle)
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether all that was sent has arrived, so that its memory is free again."""
+        return self._credited == self.sent
+
     def encode(self, image: Image | bytes) -> Pixels:
         return Pixels.of(image, self._quality)
 
     def send(self, views: Sequence[View]) -> bool:
         """Live, the views are dropped if the node cannot take them. Lossless, this waits until it can.
 
-        Their pixels are not copied, so they must never change afterwards.
+        Their pixels are not copied, so they must not change until `is_settled`.
         """
         self.wait_for_credit()
         return self.offer(views)
