@@ -41,7 +41,7 @@ class Bench:
         """Be the engine, for as long as there is a job."""
         self.now += after_s
         self.node.tick(self.now)
-        while job := self.node.next_job():
+        while job := self.node.next_job(self.now):
             moments, masks = [job.moment] if job.moment else [], {NAMES[0]: np.zeros((120, 160), np.uint8)}
             results = [
                 Result(m.index, m.time_ns, masks, {NAMES[0]: 1}, {NAMES[0]: 0}, job.run.id) for m in moments
@@ -63,6 +63,17 @@ def test_live_the_newest_instant_wins_and_the_rest_are_counted(bench):
     bench.frames(range(5))
     bench.work()
     assert bench.got(b"sub", "masks", "index") == [4] and bench.node.status()["dropped"] == 4
+
+
+def test_views_that_were_received_during_a_stall_are_not_late(bench):
+    routes = [b"pub%d" % number for number in range(len(NAMES))]
+    for route, name in zip(routes, NAMES, strict=True):
+        bench.hello(route, cameras=[name])
+    for route, name in zip(routes, NAMES, strict=True):
+        bench.tell(route, pack_frame([blank_view(name, 0)], 1))
+        bench.now = 0.5
+    bench.node.tick(bench.now)
+    assert len(bench.node.next_job(bench.now).moment.views) == len(NAMES)
 
 
 def test_a_stalled_subscriber_slows_nobody_holds_one_result_and_learns_what_it_missed(bench):
