@@ -16,6 +16,7 @@ from mvos_stream.core.instant import Instant, Result
 from mvos_stream.core.options import Options
 from mvos_stream.core.rig import DEFAULT_FPS, Rig
 from mvos_stream.engine.evidence.strokes import stroke_odds
+from mvos_stream.engine.features.back_end import back_end
 from mvos_stream.engine.features.raster import Raster
 from mvos_stream.engine.finish import Finisher
 from mvos_stream.engine.segmenter import Engine
@@ -43,19 +44,22 @@ class Segmenter:
         ignore: str | os.PathLike[str] | Mapping[str, Array] | None = None,
         grow: int = Options.grow,
         soft: bool = Options.soft,
+        superpixels: str = Options.superpixels,
     ) -> None:
         """`strokes` is a folder, or per frame number each camera's image of blue and red strokes.
 
         `volume` is two opposite corners of a box in the rig's world. `ignore` is a folder, or per camera an
         image that is white where nothing is ever subject. `grow` widens the masks by so many pixels, and
-        `soft` makes them alpha mattes.
+        `soft` makes them alpha mattes. `superpixels` is "builtin" or "fast-slic", an optional extra.
 
         Raises InputError for bad options or images, and for cameras that share no volume.
         """
         box = None if volume is None else read_box(volume)
         self.rig, self.options = (
             rig,
-            Options(method, window, lookahead, start, volume=box, grow=grow, soft=soft),
+            Options(
+                method, window, lookahead, start, volume=box, grow=grow, soft=soft, superpixels=superpixels
+            ),
         )
         self.strokes = StrokeFolder(Path(strokes), rig) if isinstance(strokes, str | os.PathLike) else strokes
         if isinstance(ignore, str | os.PathLike):
@@ -137,7 +141,8 @@ def segmenter_from_files(
     """As `Segmenter`, for the cameras `rig` out of a file, which the errors about them name."""
     painted = None if strokes is None else StrokeFolder(strokes, rig, whole_rig=whole_rig)
     ignored = None if ignore is None else load_ignored(ignore, rig, whole_rig)
-    Options(**options)  # checked apart, so that whatever the segmenter refuses is the rig's fault
+    # Checked apart, so that whatever the segmenter refuses is the rig's fault.
+    back_end(Options(**options).superpixels)
     try:
         return Segmenter(rig, plates, strokes=painted, ignore=ignored, **options)
     except InputError as error:

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import click
 
-from mvos_stream.core.options import MAX_GROW_PX, MAX_WINDOW, METHODS, STARTS, Options
+from mvos_stream.core.options import MAX_GROW_PX, MAX_WINDOW, METHODS, STARTS, SUPERPIXELS, Options
 
 Command = TypeVar("Command", bound=Callable[..., object])
 
@@ -63,6 +63,12 @@ _ENGINE_OPTIONS = (
         help="Widen the masks by so many pixels, for carving.",
     ),
     click.option("--soft", is_flag=True, help="Give alpha mattes: 0 to 255 along the outline."),
+    click.option(
+        "--superpixels",
+        type=click.Choice(SUPERPIXELS),
+        default=Options.superpixels,
+        help="What draws the superpixels; 'fast-slic' is an optional extra.",
+    ),
 )
 
 

@@ -7,6 +7,7 @@ from mvos_stream.core.errors import InputError
 
 METHODS = ("default", "paper")
 STARTS = ("any", "empty")
+SUPERPIXELS = ("builtin", "fast-slic")
 MAX_WINDOW = 10
 MAX_GROW_PX = 1000
 
@@ -20,12 +21,15 @@ class Options:
     volume: tuple[float, ...] | None = None  # a box in the world: lowest x, y, z, then highest x, y, z
     grow: int = 0  # masks are dilated by a disc of this radius, in frame pixels
     soft: bool = False  # masks are alpha mattes
+    superpixels: str = "builtin"  # "fast-slic" needs the extra of that name
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:
             raise InputError(f"method must be {' or '.join(METHODS)}, not {self.method!r}")
         if self.start not in STARTS:
             raise InputError(f"start must be {' or '.join(STARTS)}, not {self.start!r}")
+        if self.superpixels not in SUPERPIXELS:
+            raise InputError(f"superpixels must be {' or '.join(SUPERPIXELS)}, not {self.superpixels!r}")
         if self.window not in range(1, MAX_WINDOW + 1):
             raise InputError(f"window must be from 1 to {MAX_WINDOW} instants, not {self.window!r}")
         if self.lookahead not in range(self.window):

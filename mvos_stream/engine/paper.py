@@ -65,7 +65,9 @@ class Paper:
         self._models: dict[str, Histograms] = {}  # one per camera, shared by all its frames
 
     def advance(self, shots: Sequence[Shot], elapsed_s: float, rng: np.random.Generator) -> None:
-        described, self._vocabulary = describe(shots, DETAIL, self._vocabulary, self._workers, rng)
+        described, self._vocabulary = describe(
+            shots, DETAIL, self._vocabulary, self._workers, rng, self._stage.superpixels
+        )
         pictures = self._workers.map(self._picture, described)
         layer = Layer([one.sheet for one in described])
         moment = self._sample(layer, pictures, rng)

@@ -9,15 +9,24 @@ import numpy as np
 from mvos_stream.core.arrays import Array, Mask
 from mvos_stream.core.camera import Pose
 from mvos_stream.core.errors import InputError
+from mvos_stream.core.options import Options
 from mvos_stream.core.rig import Rig
+from mvos_stream.engine.features.back_end import back_end
 from mvos_stream.engine.lens import Lens
 from mvos_stream.engine.sheet import Shot
 from mvos_stream.engine.volume import Volume
 
 
 class Stage:
-    def __init__(self, rig: Rig, box: Sequence[float] | None, ignored: Mapping[str, Mask]) -> None:
+    def __init__(
+        self,
+        rig: Rig,
+        box: Sequence[float] | None,
+        ignored: Mapping[str, Mask],
+        superpixels: str = Options.superpixels,
+    ) -> None:
         self.rig, self._box = rig, box
+        self.superpixels = back_end(superpixels)
         self.lenses = {camera.name: Lens(camera, ignored.get(camera.name)) for camera in rig.cameras}
         self.volume = self._given = self._whole_volume(rig)
         self.moving: set[str] = set()

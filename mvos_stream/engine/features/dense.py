@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
-from mvos_stream.core.arrays import Array
+from mvos_stream.core.arrays import Array, Image
+from mvos_stream.engine.features.back_end import BackEnd, builtin
 from mvos_stream.engine.features.raster import Cells
-from mvos_stream.engine.features.superpixels import superpixels
+from mvos_stream.engine.features.superpixels import Superpixels
 from mvos_stream.engine.features.tone import tones
 from mvos_stream.engine.features.words import Vocabulary, histograms, pixel_features
 from mvos_stream.engine.links.adjacent import adjacent
@@ -21,6 +22,8 @@ COMPACTNESS, ROUNDS = 8.0, 4
 REDRAW_ROUNDS = 2
 DENOISE_PX = 0.7
 UNDEREXPOSED = 1.3  # a view that needs this gain throughout is dark by its exposure, not by what it shows
+
+Redraw = Callable[[Cells], Superpixels]  # a view's superpixels in other cells
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class Detail:
 @dataclass(frozen=True, eq=False)
 class Described:
     sheet: Sheet
-    smooth: Array  # the sheet's tones, without noise
+    redraw: Redraw
     stride: int
     words: Array  # uint8 (h, w, 2) at that stride
     histograms: Array  # float32 (superpixels, WORDS): the paper's descriptors
@@ -45,23 +48,28 @@ def describe(
     vocabulary: Vocabulary | None,
     workers: Workers,
     rng: np.random.Generator,
+    back_end: BackEnd = builtin,
 ) -> tuple[list[Described], Vocabulary]:
     """Without a vocabulary, one is learned from these images."""
     gains = _gains(shots) if detail.levelled else np.ones(len(shots))
-    sheets, smooth = zip(*workers.map(_sheet, shots, gains, [detail] * len(shots)), strict=True)
+
+    def drawn(shot: Shot, gain: float) -> tuple[Sheet, Redraw]:
+        return _sheet(shot, gain, detail, back_end)
+
+    sheets, redraws = zip(*workers.map(drawn, shots, gains), strict=True)
     features = workers.map(lambda sheet: pixel_features(sheet.tone, detail.stride), sheets)
     known = vocabulary or Vocabulary.learn(features, rng)
 
-    def in_words(sheet: Sheet, smooth: Array, vectors: tuple[Array, Array]) -> Described:
+    def in_words(sheet: Sheet, redraw: Redraw, vectors: tuple[Array, Array]) -> Described:
         words = known.words(vectors)
-        return Described(sheet, smooth, detail.stride, words, histograms(sheet.regions, words, detail.stride))
+        return Described(sheet, redraw, detail.stride, words, histograms(sheet.regions, words, detail.stride))
 
-    return workers.map(in_words, sheets, smooth, features), known
+    return workers.map(in_words, sheets, redraws, features), known
 
 
 def redrawn(view: Described, cells: Cells) -> Described:
     """The same view, with new superpixels in other cells."""
-    old, regions = view.sheet, superpixels(view.smooth, cells, COMPACTNESS, REDRAW_ROUNDS)
+    old, regions = view.sheet, view.redraw(cells)
     sheet = Sheet(old.shot, old.tone, regions, adjacent(regions), old.evidence)
     if old.marks.any():
         sheet.marks = regions.mean_of(old.regions.paint(old.marks.astype(np.float32)))
@@ -74,11 +82,15 @@ def _gains(shots: Sequence[Shot]) -> Array:
     return np.where(gains > UNDEREXPOSED, gains, 1)
 
 
-def _sheet(shot: Shot, gain: float, detail: Detail) -> tuple[Sheet, Array]:
+def _sheet(shot: Shot, gain: float, detail: Detail, back_end: BackEnd) -> tuple[Sheet, Redraw]:
     raster = shot.lens.raster
     cells = Cells.of(raster, max(round((raster.shape[0] * raster.shape[1] / detail.superpixels) ** 0.5), 4))
-    tone = tones(np.asarray(cv2.convertScaleAbs(shot.image, alpha=gain), np.uint8), cells)
+    image: Image = (
+        shot.image if gain == 1 else np.asarray(cv2.convertScaleAbs(shot.image, alpha=gain), np.uint8)
+    )
+    tone = tones(image, cells)
     smooth = cv2.GaussianBlur(tone, (0, 0), DENOISE_PX)
-    regions = superpixels(smooth, cells, COMPACTNESS, ROUNDS)
+    regions = back_end(image, smooth, cells, COMPACTNESS, ROUNDS)
     evidence = np.zeros(raster.shape, np.float32) if shot.guide is None else shot.guide.copy()
-    return Sheet(shot, tone, regions, adjacent(regions), evidence), smooth
+    sheet = Sheet(shot, tone, regions, adjacent(regions), evidence)
+    return sheet, lambda others: back_end(image, smooth, others, COMPACTNESS, REDRAW_ROUNDS)
