@@ -85,7 +85,7 @@ class Segmenter:
 
     def warm_up(self) -> None:
         """Compile or load every kernel now, rather than on first use. It changes no result."""
-        warm_up(self.options.method)
+        warm_up(self.options.method, self.options.superpixels)
         self._finisher.warm_up()
 
     def push(self, instant: Frames) -> list[Result]:

@@ -47,7 +47,7 @@ class Engine:
         options: Options,
         ignored: Mapping[str, Mask] | None = None,
     ) -> None:
-        self._options, self._stage = options, Stage(rig, options.volume, ignored or {})
+        self._options, self._stage = options, Stage(rig, options.volume, ignored or {}, options.superpixels)
         self._plates = {}
         for name, plate in plates.items():
             rig[name].check_image(plate, "the plate")

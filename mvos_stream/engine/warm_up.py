@@ -18,13 +18,13 @@ SIDE = 48
 LATER = 25
 
 
-def warm_up(method: str) -> None:
+def warm_up(method: str, superpixels: str) -> None:
     lens = np.array([[SIDE, 0, SIDE / 2], [0, SIDE, SIDE / 2], [0, 0, 1]])
     turns = [cv2.Rodrigues(np.array([0, angle, 0]))[0] for angle in (0.0, 2.0, 4.0)]
     rig = Rig(
         tuple(Camera(str(n), (SIDE, SIDE), lens, Pose(R, np.array([0, 0, 3]))) for n, R in enumerate(turns))
     )
-    engine = Engine(rig, {"0": _picture(0)}, Options(method))
+    engine = Engine(rig, {"0": _picture(0)}, Options(method, superpixels=superpixels))
     nudged = replace(rig["2"].pose, t=np.array([0.01, 0, 3]))
     for index in range(4):
         images = {name: _picture(8 + index) for name in rig.names}

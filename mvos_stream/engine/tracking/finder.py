@@ -89,7 +89,7 @@ class Finder:
     def _search(
         self, shots: Sequence[Shot], views: Sequence[View], stirring: Array | None, rng: np.random.Generator
     ) -> tuple[Layer, Array]:
-        described, _ = describe(shots, search.DETAIL, None, self._workers, rng)
+        described, _ = describe(shots, search.DETAIL, None, self._workers, rng, self._stage.superpixels)
         sheets = [one.sheet for one in described]
         for sheet, view in zip(sheets, views, strict=True):
             if stirring is None and isinstance(view.cues, FixedCues):

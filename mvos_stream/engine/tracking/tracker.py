@@ -84,7 +84,7 @@ class Tracker:
         if view is None:
             memory = self._memories.get(shot.name) or Memory(shot.image, np.zeros(raster.shape, np.float32))
             cues = FixedCues(raster, Backdrop(memory.image, memory.trust))
-            view = self._views[shot.name] = View(shot, cues)
+            view = self._views[shot.name] = View(shot, cues, self._stage.superpixels)
             if memory.colours is not None:
                 view.colours.counts[:] = memory.colours
         if shot.name in self._stage.moving and not isinstance(view.cues, MovingCues):

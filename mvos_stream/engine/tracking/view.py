@@ -13,9 +13,9 @@ from mvos_stream.engine.evidence.clutter import Clutter
 from mvos_stream.engine.evidence.colours import Colours
 from mvos_stream.engine.evidence.shadows import FloorLight
 from mvos_stream.engine.evidence.strokes import carry_marks
+from mvos_stream.engine.features.back_end import BackEnd
 from mvos_stream.engine.features.pixels import Pixels
 from mvos_stream.engine.features.raster import Cells, grow
-from mvos_stream.engine.features.superpixels import superpixels
 from mvos_stream.engine.features.tone import tones
 from mvos_stream.engine.graph.energy import Links, join_links
 from mvos_stream.engine.links.adjacent import adjacent, tone_steps
@@ -36,7 +36,8 @@ BRIDGED = 0.4  # the mean quality of flow, where the subject seems to be, below 
 
 
 class View:
-    def __init__(self, shot: Shot, cues: Cues) -> None:
+    def __init__(self, shot: Shot, cues: Cues, superpixels: BackEnd) -> None:
+        self._superpixels = superpixels
         self._raster = raster = shot.lens.raster
         self.cues, self.colours = cues, Colours()
         self.clutter, self.floor = Clutter(raster.grid(CELL)), FloorLight(shot, CELL)
@@ -73,7 +74,7 @@ class View:
             hopeful |= cells.count_above(stirred, 0) >= STIRRED_PIXELS
             cells = Cells.of(self._raster, CELL, grow(hopeful, RIM) & active)
         tone = tones(image, cells)
-        regions = superpixels(tone, cells, COMPACTNESS, ROUNDS, LIGHTNESS)
+        regions = self._superpixels(image, tone, cells, COMPACTNESS, ROUNDS, LIGHTNESS)
         sheet = Sheet(shot, tone, regions, adjacent(regions), odds, behind=behind)
         sheet.links = sheet.touching.scaled(SMOOTH * _likeness(sheet.touching, sheet, sheet))
         sheet.odds, sheet.stirred = regions.mean_of(odds), regions.mean_of(stirred)
