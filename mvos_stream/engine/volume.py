@@ -5,6 +5,7 @@ world's unit, origin and axes do not matter.
 """
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from mvos_stream.core.arrays import Array
 from mvos_stream.core.camera import Pose
 from mvos_stream.core.errors import InputError
 from mvos_stream.core.rig import Rig
+from mvos_stream.engine.kernel import kernel
 from mvos_stream.engine.lens import Lens
 
 SURVEY_POINTS = 100_000
@@ -42,7 +44,7 @@ class Volume:
         self.outskirts: Array  # points that enough views see: a subject may reach out to here
         self.stage: Array  # those of them in the volume
         if self.corners is None:
-            self._survey(np.random.default_rng(0))
+            self._survey()
         else:
             self._fill(self.corners, np.random.default_rng(0))
 
@@ -58,24 +60,20 @@ class Volume:
             cause = "no two cameras see" if len(points) < FEWEST_POINTS else "the floor lies above"
             raise InputError(f"{cause} the volume's box: give its corners in the rig's own units and axes")
 
-    def _survey(self, rng: np.random.Generator) -> None:
-        # Denser in the middle, so that long lenses, which share little, are still found to share it.
-        offsets = rng.normal(size=(SURVEY_POINTS, 3))
-        offsets *= (
-            self.reach * rng.random((SURVEY_POINTS, 1)) ** 0.6 / np.linalg.norm(offsets, axis=1)[:, None]
-        )
-        points = self.centre + offsets @ self.axes
+    def _survey(self) -> None:
+        points = self.centre + _ball() @ (self.reach * self.axes)
         seen = self.seen(points)
-        shared = seen.sum(1) >= quorum(len(self._lenses))
+        shared = seen.sum(1, np.int16) >= quorum(len(self._lenses))
         self._check(seen, shared)
         if self.floor is not None:
             shared &= self.above_floor(points)
             if shared.sum() < FEWEST_POINTS:
                 raise InputError("the cameras share no volume above the floor: check up and floor")
-        coverage = seen[shared].mean(0)
+        seen = seen.T.compress(shared, axis=1).T
+        coverage = seen.mean(0)
         self.wide = coverage >= CLOSE_UP * np.median(coverage)
-        self.outskirts = points[shared]
-        on_stage = self.on_stage(seen[shared], self.wide)
+        self.outskirts = points.compress(shared, axis=0)
+        on_stage = self.on_stage(seen, self.wide)
         self.stage = self.outskirts[on_stage] if on_stage.sum() >= FEWEST_POINTS else self.outskirts
         if self.stage is self.outskirts:  # no point is in every view, so no view bounds the stage
             self.wide[:] = False
@@ -89,7 +87,8 @@ class Volume:
     def seen(self, points: Array) -> Array:
         """bool (points, views)."""
         views = zip(self._lenses, self._poses, strict=True)
-        return np.column_stack([lens.project(points, pose) >= 0 for lens, pose in views])
+        # Stored view by view, so that sums over the views run along whole rows.
+        return np.array([lens.project(points, pose) >= 0 for lens, pose in views]).T
 
     @staticmethod
     def on_stage(seen: Array, wide: Array) -> Array:
@@ -110,7 +109,9 @@ class Volume:
         """Uniform points in the box of `points`, grown by a share of its size."""
         low, high = np.percentile(points[:: len(points) // 4000 + 1] @ self.axes.T, [0.1, 99.9], axis=0)
         pad = margin * (high - low).max()
-        return np.asarray((low - pad + rng.random((count, 3)) * (high - low + 2 * pad)) @ self.axes)
+        drawn: Array = rng.random((count, 3))
+        _place(drawn, (low - pad) @ self.axes, (high - low + 2 * pad)[:, None] * self.axes)
+        return drawn
 
     def around(self, points: Array, margin: float, count: int, rng: np.random.Generator) -> Array:
         """The points of `box` that are above the floor."""
@@ -124,9 +125,28 @@ class Volume:
                 f"the cameras {', '.join(names)} share no volume: check that R and t take the world "
                 "to the camera (x_cam = R x + t), with z pointing forward"
             )
-        for name, sees in zip(names, seen[shared].T, strict=True):
-            if not sees.any():
+        for name, sees in zip(names, seen.T, strict=True):
+            if not (sees & shared).any():
                 raise InputError(f"camera {name} shares no volume with the others: check its R and t")
+
+
+@cache
+def _ball() -> Array:
+    """Points in the unit ball. Denser in the middle, so that long lenses are found to share their little."""
+    rng = np.random.default_rng(0)
+    offsets = rng.normal(size=(SURVEY_POINTS, 3))
+    return np.asarray(
+        offsets * rng.random((SURVEY_POINTS, 1)) ** 0.6 / np.linalg.norm(offsets, axis=1)[:, None]
+    )
+
+
+@kernel
+def _place(points: Array, corner: Array, edges: Array) -> None:
+    """Move points of the unit cube into a box."""
+    for point in range(len(points)):
+        a, b, c = points[point, 0], points[point, 1], points[point, 2]
+        for axis in range(3):
+            points[point, axis] = corner[axis] + a * edges[0, axis] + b * edges[1, axis] + c * edges[2, axis]
 
 
 def _spare(wide_views: int) -> int:

@@ -84,7 +84,7 @@ def test_smoothing_is_a_mean_over_linked_neighbours(rng, sheet):
     assert np.allclose(means, say @ values / say.sum(1), atol=1e-5)
 
 
-def test_words_are_counted_and_weighed_per_superpixel(rng):
+def test_words_are_counted_per_superpixel(rng):
     regions = random_sheet(rng).regions
     owners, count = regions.labels[::2, ::2], len(regions)
     words = rng.integers([0, COLOUR_WORDS], [COLOUR_WORDS, WORDS], (*owners.shape, 2)).astype(np.uint8)
@@ -93,14 +93,9 @@ def test_words_are_counted_and_weighed_per_superpixel(rng):
         own = words[owners == number]
         assert np.allclose(row, np.bincount(own.ravel(), minlength=WORDS) / max(len(own), 1), atol=1e-6)
 
-    member, (part, tile) = rng.random(count), rng.integers(3, size=(2, count))
+    member, part = rng.random(count), rng.integers(3, size=count)
     counts = appearance.Appearance(regions, shares).counts(member, part, 3)
     assert np.allclose(counts, np.eye(3)[part].T * (member * regions.area) @ shares, atol=1e-4)
-
-    (front, back), say = rng.uniform(0.01, 1, (2, 3, WORDS)).astype(np.float32), rng.random(WORDS)
-    odds, entries = np.zeros(count, np.float32), np.nonzero(shares)
-    appearance._odds(*entries, shares[entries], front, part, back, tile, say, 2.0, odds)
-    assert np.allclose(odds, (shares * np.clip(np.log(front[part] / back[tile]), -2, 2)) @ say, atol=1e-4)
 
 
 def test_a_step_in_hue_counts_more_among_dark_colours():

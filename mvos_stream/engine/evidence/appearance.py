@@ -1,5 +1,7 @@
 """Equation 1 as the search uses it: per area, and with models that change from place to place."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from mvos_stream.core.arrays import Array
@@ -14,41 +16,46 @@ STRONGEST = 3.2  # log-odds of one word
 UNHEARD = 0.012  # the share of a model that is spread over all words
 
 _IS_COLOUR = np.arange(WORDS) < COLOUR_WORDS
-_EVEN = np.where(_IS_COLOUR, 1 / COLOUR_WORDS, 1 / TEXTURE_WORDS)
+_EVEN = np.where(_IS_COLOUR, 1 / COLOUR_WORDS, 1 / TEXTURE_WORDS).astype(np.float32)
+_SAY = np.where(_IS_COLOUR, 1, TEXTURE).astype(np.float32)
 
 
 class Appearance:
     """One view's word histograms, kept sparse."""
 
     def __init__(self, regions: Superpixels, histograms: Array) -> None:
-        self._regions = regions
-        self._row, self._word = np.divmod(np.flatnonzero(histograms > 0), WORDS)
-        self._share = histograms[self._row, self._word]
+        self._regions, self._place = (
+            regions,
+            regions.centre - np.array([axis.min() for axis in regions.centre.T]),
+        )
+        self._entries = _sparse(histograms)
 
     def counts(self, member: Array, group: Array, groups: int) -> Array:
         """float32 (groups, WORDS): the words of each group's superpixels, weighted by `member` and area."""
         counts = np.zeros((groups, WORDS), np.float32)
         weight = (member * self._regions.area).astype(np.float32)
-        _count(self._row, self._word, self._share, weight, group, counts)
+        _count(*self._entries, weight, group, counts)
         return counts
 
     def odds(self, subject_models: Array, part: Array, background: Array, subject_cells: float) -> Array:
         """Mean log-odds of each superpixel's words: its part's model against this view's background."""
         regions = self._regions
         tile_cells = max(NEARBY * subject_cells**0.5, 2.0)
-        place = regions.centre - regions.centre.min(0)
-        x, y = np.rint(place / (tile_cells * regions.cells.side)).astype(np.int64).T
+        x, y = np.rint(self._place / (tile_cells * regions.cells.side)).astype(np.int64).T
         rows, columns = y.max() + 1, x.max() + 1
         tile = y * columns + x
         near = self.counts(background, tile, rows * columns)
         far = shares(near.sum(0))
         near = _bell(columns) @ (_bell(rows) @ near.reshape(rows, -1)).reshape(rows, columns, WORDS)
-        near = shares(near.reshape(-1, WORDS) + far * np.float32(tile_cells**2 / 2))
-        back = near * np.float32(LOCAL) + ((1 - LOCAL) * far + UNHEARD * _EVEN).astype(np.float32)
+        # A tile's model is LOCAL * shares(near + far * lent) + (1 - LOCAL) * far. Few of its words are read.
+        near, lent = near.reshape(-1, WORDS), tile_cells**2 / 2
+        scale = LOCAL / ((near @ np.ones(WORDS, np.float32) + lent * float(far.sum())) / 2 + 1e-9)
         front = (subject_models + UNHEARD * _EVEN).astype(np.float32)
-        say, odds = np.where(_IS_COLOUR, 1, TEXTURE), np.zeros(len(regions), np.float32)
-        _odds(self._row, self._word, self._share, front, part, back, tile, say, STRONGEST, odds)
-        return odds
+        starts, words, share = self._entries
+        back = near, scale, far * lent, (1 - LOCAL) * far + UNHEARD * _EVEN
+        ratio = _ratios(starts, words, front, part, *back, tile)
+        # numpy's logarithm is vectorised, and a kernel's is not.
+        return _summed(starts, words, share, np.log(ratio, out=ratio), _SAY, np.float32(STRONGEST))
 
 
 def shares(counts: Array) -> Array:
@@ -56,6 +63,7 @@ def shares(counts: Array) -> Array:
     return np.asarray(counts / (counts.sum(-1, keepdims=True) / 2 + np.float32(1e-9)))
 
 
+@lru_cache(256)
 def _bell(count: int) -> Array:
     """The matrix that spreads each of `count` tiles over its neighbours."""
     gaps = np.abs(np.subtract.outer(np.arange(count), np.arange(count)))
@@ -63,17 +71,55 @@ def _bell(count: int) -> Array:
 
 
 @kernel
-def _count(rows: Array, words: Array, share: Array, weight: Array, group: Array, counts: Array) -> None:
-    for entry in range(len(rows)):
-        counts[group[rows[entry]], words[entry]] += share[entry] * weight[rows[entry]]
+def _sparse(histograms: Array) -> tuple[Array, Array, Array]:
+    """Where each row's entries start, and their words and shares."""
+    total = 0
+    for row in range(len(histograms)):
+        for word in range(histograms.shape[1]):
+            total += histograms[row, word] > 0
+    starts, count = np.zeros(len(histograms) + 1, np.uint32), 0
+    words, share = np.empty(total + 1, np.uint8), np.empty(total + 1, np.float32)
+    for row in range(len(histograms)):
+        for word in range(histograms.shape[1]):  # with no branch: an empty word is written over
+            words[np.uint32(count)], share[np.uint32(count)] = word, histograms[row, word]
+            count += histograms[row, word] > 0
+        starts[row + 1] = count
+    return starts, words[:total], share[:total]
 
 
 @kernel
-def _odds(
-    rows: Array, words: Array, share: Array, front: Array, part: Array, back: Array, tile: Array,
-    say: Array, strongest: float, odds: Array,
-) -> None:  # fmt: skip
-    for entry in range(len(rows)):
-        row, word = rows[entry], words[entry]
-        ratio = np.log(front[part[row], word] / back[tile[row], word])
-        odds[row] += share[entry] * say[word] * min(max(ratio, -strongest), strongest)
+def _count(starts: Array, words: Array, share: Array, weight: Array, group: Array, counts: Array) -> None:
+    for row in range(len(weight)):
+        if weight[row]:
+            own, say = np.uint32(group[row]), weight[row]
+            for entry in range(starts[row], starts[row + 1]):
+                counts[own, words[entry]] += share[entry] * say
+
+
+@kernel
+def _ratios(
+    starts: Array, words: Array, front: Array, part: Array,
+    near: Array, scale: Array, lent: Array, rest: Array, tile: Array,
+) -> Array:  # fmt: skip
+    """Per entry, its word's chance in the superpixel's part against that in its tile."""
+    ratio = np.empty(len(words), np.float32)
+    for row in range(len(part)):
+        own, here = np.uint32(part[row]), np.uint32(tile[row])
+        factor = scale[here]
+        for entry in range(starts[row], starts[row + 1]):
+            word = words[entry]
+            ratio[entry] = front[own, word] / ((near[here, word] + lent[word]) * factor + rest[word])
+    return ratio
+
+
+@kernel
+def _summed(
+    starts: Array, words: Array, share: Array, logs: Array, say: Array, strongest: np.float32
+) -> Array:
+    odds = np.empty(len(starts) - 1, np.float32)
+    for row in range(len(odds)):
+        total = np.float32(0)
+        for entry in range(starts[row], starts[row + 1]):
+            total += share[entry] * say[words[entry]] * min(max(logs[entry], -strongest), strongest)
+        odds[row] = total
+    return odds

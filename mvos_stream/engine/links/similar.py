@@ -44,19 +44,31 @@ def _chi_squared(first_rows: Array, second_rows: Array, first: Array, second: Ar
 def _nearest(by_word: Array, nearest: Array) -> None:
     """With equal sums, the distance falls as sum(ab / (a + b)) rises, and that skips empty words."""
     count, wanted = nearest.shape
-    overlap, best = np.empty(count, np.float32), np.empty(wanted, np.float32)
+    overlap, best = np.empty(count, np.float32), np.full((count, wanted), -1, np.float32)
+    least = np.full(count, -1, np.float32)  # the last column of `best`
     for own in range(count):
-        overlap.fill(0)
+        later = overlap[own + 1 :]  # each pair is worked out once, and offered to both
+        later.fill(0)
         for word in range(len(by_word)):
-            share, shares = by_word[word, own], by_word[word]
+            share = by_word[word, own]
             if share > 0:
-                for other in range(count):
-                    overlap[other] += share * shares[other] / (share + shares[other])
-        best.fill(-1)
-        for other in range(count):
-            if overlap[other] > best[-1] and other != own:
-                rank = wanted - 1
-                while rank and best[rank - 1] < overlap[other]:
-                    best[rank], nearest[own, rank] = best[rank - 1], nearest[own, rank - 1]
-                    rank -= 1
-                best[rank], nearest[own, rank] = overlap[other], other
+                shares = by_word[word, own + 1 :]
+                for other in range(len(later)):
+                    later[other] += share * shares[other] / (share + shares[other])
+        for other in range(own + 1, count):
+            value = overlap[np.uint32(other)]
+            if value > least[own]:
+                least[own] = _insert(best, nearest, own, value, other)
+            if value > least[np.uint32(other)]:
+                least[other] = _insert(best, nearest, other, value, own)
+
+
+@kernel
+def _insert(best: Array, nearest: Array, row: int, value: np.float32, other: int) -> np.float32:
+    """Put `other` in its place in a falling row; returns the row's new last value."""
+    rank = best.shape[1] - 1
+    while rank and best[row, rank - 1] < value:
+        best[row, rank], nearest[row, rank] = best[row, rank - 1], nearest[row, rank - 1]
+        rank -= 1
+    best[row, rank], nearest[row, rank] = value, other
+    return np.float32(best[row, -1])

@@ -6,8 +6,9 @@ import numpy as np
 
 from mvos_stream.core.arrays import Array
 from mvos_stream.engine.graph.energy import Links
+from mvos_stream.engine.kernel import kernel
 from mvos_stream.engine.links.adjacent import geodesic
-from mvos_stream.engine.links.samples import all_in, in_view, padded
+from mvos_stream.engine.links.samples import all_in, in_view
 from mvos_stream.engine.search.scene import Scene
 from mvos_stream.engine.search.witness import hull_depth
 from mvos_stream.engine.volume import quorum
@@ -32,8 +33,7 @@ class Cloud:
     def refine(self, subject: Array) -> None:
         """Draw the fine samples again: most where a superpixel has few, at the outline and on thin parts."""
         points, hits = self.solid(subject)
-        counts = np.bincount(hits[hits >= 0], minlength=self._scene.count).astype(np.float32)
-        need = 1 / padded(counts, np.inf, np.inf).take(hits.T).min(0).astype(np.float64)
+        need = 1 / _fewest(hits, self._scene.count)
         near = np.repeat(points, self._rng.multinomial(self._fine, need / need.sum()), axis=0)
         near += self._rng.uniform(-JITTER, JITTER, near.shape) @ (self._size * self._scene.volume.axes)
         points, hits = self._scene.land(near, self._blind)
@@ -64,3 +64,19 @@ class Cloud:
         depth = scene.smoothed(even / (scene.area + 0.2))
         usual = scene.per_view(depth * subject) / (scene.per_view(subject) + 1e-9)
         return even + fine > 0, np.minimum(depth / (usual[scene.view] + 1e-9), 1)
+
+
+@kernel
+def _fewest(hits: Array, superpixels: int) -> Array:
+    """Per sample, the least number of samples on any superpixel that it falls on."""
+    counts, fewest = np.zeros(superpixels + 2), np.empty(len(hits))
+    for sample in range(len(hits)):
+        for view in range(hits.shape[1]):
+            counts[hits[sample, view]] += 1
+    counts[-1] = counts[-2] = np.inf
+    for sample in range(len(hits)):
+        least = np.inf
+        for view in range(hits.shape[1]):
+            least = min(least, counts[hits[sample, view]])
+        fewest[sample] = least
+    return fewest

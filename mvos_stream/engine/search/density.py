@@ -27,7 +27,7 @@ def density(rows: Array, examples: Array, weight: Array, most: int, afar: float)
         marks = (np.arange(most) + 0.5) * running[-1] / most
         chosen, weight = chosen[np.searchsorted(running, marks)], np.ones(most)
     out = np.empty(len(rows), np.float32)
-    _density(rows, examples[chosen].T.copy(), weight.astype(np.float32), np.float32(afar), out)
+    _density(rows, examples.take(chosen, axis=0).T.copy(), weight.astype(np.float32), np.float32(afar), out)
     return out
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from mvos_stream.core.arrays import Array
 from mvos_stream.engine.features.words import COLOUR_WORDS
 from mvos_stream.engine.kernel import kernel
-from mvos_stream.engine.search.scene import Scene
+from mvos_stream.engine.search.scene import BATCH, Scene
 
 TONE_TOLERANCE = 8.0
 PROBES, FIRST_PLANES, KEPT, CHILDREN = 500, 500, 8, 12
@@ -20,18 +20,17 @@ class Ground:
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
         self._eyes = np.array([sheet.shot.pose.centre for sheet in scene.sheets])
-        shots = [(sheet.shot, sheet.regions.centre) for sheet in scene.sheets]
-        self._rays = np.concatenate([shot.lens.rays(centres, shot.pose) for shot, centres in shots])
+        self._rays = np.concatenate(
+            scene.workers.map(lambda one: one.shot.lens.rays(one.regions.centre, one.shot.pose), scene.sheets)
+        )
 
     def fit(self, sampled: Array, points: Array, rng: np.random.Generator) -> tuple[Array, float]:
         """The plane under the cameras on which the views best agree about `sampled`, and how well they do."""
         scene, centre = self._scene, points.mean(0)
         radius = 3 * np.linalg.norm(points - centre, axis=1).std()
         probes = rng.choice(np.flatnonzero(sampled), PROBES)
-        by_chance = np.empty((PROBES, len(scene.sheets)), np.float32)
-        for view, palette in enumerate(scene.layer.split(scene.tone)):
-            squared = ((scene.tone[probes, None] - palette[::10]) ** 2).sum(2)
-            by_chance[:, view] = _likeness.py_func(squared, TONE_TOLERANCE).mean(1)  # type: ignore[attr-defined]
+        palettes = [tones[::10].T.copy() for tones in scene.layer.split(scene.tone)]
+        by_chance = np.column_stack([_by_chance(scene.tone[probes], one, TONE_TOLERANCE) for one in palettes])
         # Each is a normal, and an offset from the centre in radii.
         tried = rng.normal(size=(20_000, 4)) * [1, 1, 1, 0.6]
         for shake in SHAKES:
@@ -41,14 +40,11 @@ class Ground:
             valid = np.flatnonzero((self._eyes @ normals.T > planes[:, 3]).all(0))[:FIRST_PLANES]
             if not len(valid):  # cameras on every side: there is no floor
                 return planes[0], 0.0
-            batches = np.array_split(planes[valid], len(valid) // 40 + 1)
-            fits = np.concatenate(
-                scene.workers.map(lambda some: self._agreement(some, probes, by_chance), batches)
-            )
-            best = valid[np.argsort(-fits.mean(1))[:KEPT]]
+            fits = self._fits(planes[valid], probes, by_chance)
+            best = valid[np.argsort(-fits)[:KEPT]]
             children = np.repeat(tried[best], CHILDREN, 0)
             tried = np.vstack([tried[best], children + shake * rng.normal(size=children.shape)])
-        return planes[best[0]], float(fits.mean(1).max())
+        return planes[best[0]], float(fits.max())
 
     def floor(self, plane: Array, points: Array, hits: Array) -> Array:
         """Superpixels that agree on the plane, in colours which the raised part of the seed lacks."""
@@ -61,21 +57,53 @@ class Ground:
         low, high = ((scene.area * part) @ colours for part in (flat & ~raised, raised & ~flat))
         return np.asarray(flat & ~raised & (colours @ (low / (low + high + 1e-6)) > PURE))
 
+    def _fits(self, planes: Array, which: Array, by_chance: Array) -> Array:
+        """Per plane, its mean agreement."""
+        batches = np.array_split(planes, 2 * (len(planes) * len(which) // (2 * BATCH) + 1))
+        fits = self._scene.workers.map(lambda some: self._agreement(some, which, by_chance).mean(1), batches)
+        return np.concatenate(fits)
+
     def _agreement(self, planes: Array, which: Array, by_chance: Array) -> Array:
         """(planes, which): how well the other views confirm a superpixel's tone, were it on the plane."""
         scene = self._scene
         eyes, rays = self._eyes[scene.view[which]], self._rays[which]
-        slope = planes[:, :3] @ rays.T
-        depth = (planes[:, 3:] - planes[:, :3] @ eyes.T) / np.where(slope < 0, slope, np.nan)
-        hits = scene.layer.land((eyes + depth[..., None] * rays).reshape(-1, 3))
-        agreement = np.empty(depth.size, np.float32)
+        hits = scene.layer.land(_crossings(planes, eyes, rays))
+        agreement = np.empty(len(hits), np.float32)
         _agreement(hits, which, scene.view, scene.tone, by_chance, TONE_TOLERANCE, agreement)
-        return agreement.reshape(depth.shape)
+        return agreement.reshape(len(planes), len(which))
 
 
 @kernel
-def _likeness(squared: Array, tolerance: float) -> Array:
-    return 1 / (1 + (squared / tolerance**2) ** 2)
+def _crossings(planes: Array, eyes: Array, rays: Array) -> Array:
+    """Plane by plane, where each ray comes down on it, or NaN."""
+    points = np.empty((len(planes) * len(rays), 3))
+    for plane in range(len(planes)):
+        a, b, c, offset = planes[plane, 0], planes[plane, 1], planes[plane, 2], planes[plane, 3]
+        for ray in range(len(rays)):
+            slope = a * rays[ray, 0] + b * rays[ray, 1] + c * rays[ray, 2]
+            gap = offset - a * eyes[ray, 0] - b * eyes[ray, 1] - c * eyes[ray, 2]
+            depth = gap / slope if slope < 0 else np.nan
+            for axis in range(3):
+                points[plane * len(rays) + ray, axis] = eyes[ray, axis] + depth * rays[ray, axis]
+    return points
+
+
+@kernel
+def _likeness(squared: np.float32, tolerance: float) -> np.float32:
+    return np.float32(1) / (np.float32(1) + (squared / np.float32(tolerance**2)) ** 2)
+
+
+@kernel
+def _by_chance(tone: Array, palette: Array, tolerance: float) -> Array:
+    """Each tone's mean likeness to a palette (3, n)."""
+    means = np.empty(len(tone), np.float32)
+    for row in range(len(tone)):
+        a, b, c, total = tone[row, 0], tone[row, 1], tone[row, 2], np.float32(0)
+        for n in range(palette.shape[1]):
+            squared = (palette[0, n] - a) ** 2 + (palette[1, n] - b) ** 2 + (palette[2, n] - c) ** 2
+            total += _likeness(squared, tolerance)
+        means[row] = total / palette.shape[1]
+    return means
 
 
 @kernel

@@ -10,6 +10,7 @@ import numpy as np
 from mvos_stream.core.arrays import Array
 from mvos_stream.engine.evidence.appearance import Appearance, shares
 from mvos_stream.engine.features.words import nearest
+from mvos_stream.engine.kernel import kernel
 from mvos_stream.engine.search.density import density, rows_of
 from mvos_stream.engine.search.scene import Scene
 from mvos_stream.engine.search.shade import shades
@@ -30,7 +31,9 @@ BALANCING = 0.49  # and of one in its chroma, to white balance
 class Looks:
     def __init__(self, scene: Scene, by_words: float, by_shades: float) -> None:
         self._scene, self._by_words, self._by_shades = scene, by_words, by_shades
-        self._words = [Appearance(view.sheet.regions, view.histograms) for view in scene.views]
+        self._words = scene.workers.map(
+            lambda view: Appearance(view.sheet.regions, view.histograms), scene.views
+        )
 
     def levelled(self, subject: Array) -> Array:
         """The shades, as if every view had the same exposure and white balance."""
@@ -52,25 +55,27 @@ class Looks:
         in_space = rows_of(look, spot / SUBJECT_REACH)
         in_picture = split(rows_of(look, scene.place / (BACKGROUND_REACH * cells[scene.view, None] ** 0.5)))
 
-        def in_view(view: int) -> Array:
-            which, back = split(wanted)[view], split(background)[view]
-            odds = self._by_words * self._words[view].odds(models[view], split(part)[view], back, cells[view])
+        own_area = scene.area * subject
+
+        def in_view(view: int, which: Array, back: Array, parts: Array, area: Array, places: Array) -> Array:
+            odds = self._by_words * self._words[view].odds(models[view], parts, back, cells[view])
             if not self._by_shades:
                 return odds
-            others, own = scene.area * subject * (scene.view != view), back * split(scene.area)[view]
-            front = density(split(in_space)[view][which], in_space, others, SUBJECT_EXAMPLES, SUBJECT_AFAR)
+            others, own = own_area * (scene.view != view), back * area
+            front = density(places.compress(which, axis=0), in_space, others, SUBJECT_EXAMPLES, SUBJECT_AFAR)
             rows = in_picture[view]
-            behind = density(rows[which], rows, own, BACKGROUND_EXAMPLES, BACKGROUND_AFAR)
+            behind = density(rows.compress(which, axis=0), rows, own, BACKGROUND_EXAMPLES, BACKGROUND_AFAR)
             ratio = (front + SUBJECT_RAREST) / (behind + BACKGROUND_RAREST)
             odds[which] += self._by_shades * np.clip(np.log(ratio), -STRONGEST, STRONGEST)
             return odds
 
-        return np.concatenate(scene.workers.map(in_view, range(len(scene.sheets))))
+        per_view = map(split, (wanted, background, part, scene.area, in_space))
+        return np.concatenate(scene.workers.map(in_view, range(len(scene.sheets)), *per_view))
 
     def _part_models(self, spot: Array, subject: Array) -> tuple[Array, Array]:
         """Each superpixel's part of the subject, and (views, parts, WORDS): the other views' words there."""
-        split = self._scene.layer.split
-        centres = _spread_out(spot[subject], PARTS)
+        split, on_subject = self._scene.layer.split, spot.compress(subject, axis=0)
+        centres = _spread_out(on_subject[:: len(on_subject) // 400 + 1].copy(), PARTS)
         part = nearest(spot, centres).astype(np.int64)
         views = zip(self._words, split(subject), split(part), strict=True)
         counts = np.array([words.counts(member, group, PARTS) for words, member, group in views])
@@ -82,11 +87,16 @@ class Looks:
         return part, OWN_PART * own + (1 - OWN_PART) * shares(whole)
 
 
+@kernel
 def _spread_out(points: Array, count: int) -> Array:
-    """Some of the points, each the farthest from those before it."""
-    points = points[:: len(points) // 400 + 1]
-    chosen, gaps = [points[0]], np.inf
-    for _ in range(count - 1):
-        gaps = np.minimum(gaps, ((points - chosen[-1]) ** 2).sum(1))
-        chosen.append(points[np.argmax(gaps)])
-    return np.array(chosen)
+    """Some of the 3D points, each the farthest from those before it."""
+    chosen, gaps, farthest = np.empty((count, 3), np.float32), np.full(len(points), np.inf, np.float32), 0
+    for turn in range(count):
+        x, y, z = points[farthest, 0], points[farthest, 1], points[farthest, 2]
+        chosen[turn, 0], chosen[turn, 1], chosen[turn, 2], farthest = x, y, z, 0
+        for point in range(len(points)):
+            gap = (points[point, 0] - x) ** 2 + (points[point, 1] - y) ** 2 + (points[point, 2] - z) ** 2
+            gaps[point] = min(gaps[point], gap)
+            if gaps[point] > gaps[farthest]:
+                farthest = point
+    return chosen

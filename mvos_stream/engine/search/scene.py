@@ -20,6 +20,7 @@ from mvos_stream.engine.workers import Workers
 
 LINK_LIGHTNESS, CLIMB_LIGHTNESS = 1.2, 1.5  # the weight of lightness in a step between neighbours
 EDGE = 0.78  # the step that halves a link, against the mean step
+BATCH = 8192  # samples whose hits stay in the cache while every view writes its column
 
 
 class Scene:
@@ -36,7 +37,7 @@ class Scene:
         self.place = np.concatenate([sheet.regions.centre / sheet.regions.cells.side for sheet in sheets])
         self.border = np.concatenate([sheet.regions.on_border() for sheet in sheets])
         self.rim = np.concatenate([_beside_idle_cells(sheet) for sheet in sheets])
-        self.cues = np.concatenate([sheet.regions.mean_of(sheet.evidence) + sheet.marks for sheet in sheets])
+        self.cues = np.concatenate(workers.map(_cues, sheets))
         self.ground: list[Array] = []  # bool working images of where the floor is known to show
         self.touching = self.joined([sheet.touching for sheet in sheets])
 
@@ -63,25 +64,34 @@ class Scene:
 
     def painted(self, values: Array) -> list[Array]:
         """The working images of one value per superpixel."""
-        views = zip(self.sheets, self.layer.split(values), strict=True)
-        return [sheet.regions.paint(part) for sheet, part in views]
+        return self.workers.map(
+            lambda sheet, part: sheet.regions.paint(part), self.sheets, self.layer.split(values)
+        )
 
     def read(self, masks: Sequence[Array]) -> Array:
         """The share of each superpixel that bool working images mark."""
-        views = zip(self.sheets, masks, strict=True)
-        return np.concatenate([sheet.regions.mean_of(mask.view(np.uint8)) for sheet, mask in views])
+        means = self.workers.map(
+            lambda one, mask: one.regions.mean_of(mask.view(np.uint8)), self.sheets, masks
+        )
+        return np.concatenate(means)
 
     def per_view(self, values: Array) -> Array:
         """The sum of `values` times area, in each view."""
-        return np.bincount(self.view, values * self.area, len(self.sheets))
+        return np.add.reduceat(values * self.area, self.layer.starts[:-1], dtype=np.float64)
 
     def land(self, points: Array, blind: int) -> tuple[Array, Array]:
         """Those points above the floor that all but `blind` views see, in active cells, and their hits."""
         if self.volume.floor is not None:
             points = points.compress(self.volume.above_floor(points), axis=0)
-        hits = np.concatenate(self.workers.map(self.layer.land, np.array_split(points, 2)))
-        keep = summed(hits, padded(np.zeros(self.count, np.float32), 1, blind + 1)) <= blind
-        return points.compress(keep, axis=0), hits.compress(keep, axis=0)
+        missed = padded(np.zeros(self.count, np.float32), 1, blind + 1)
+
+        def landed(batch: slice) -> tuple[Array, Array]:
+            hits = self.layer.land(points[batch])
+            keep = summed(hits, missed) <= blind
+            return points[batch].compress(keep, axis=0), hits.compress(keep, axis=0)
+
+        kept, hits = zip(*self.workers.map(landed, batches(len(points))), strict=True)
+        return np.concatenate(kept), np.concatenate(hits)
 
     def widened(self, marked: Array) -> Array:
         """The marked superpixels and their neighbours."""
@@ -95,6 +105,16 @@ class Scene:
         means = np.empty(self.count, np.float32)
         _smoothed(*self.links, values.astype(np.float32, copy=False), means)
         return means
+
+
+def batches(count: int) -> list[slice]:
+    """Even parts of so many samples, to share among the workers; at least one."""
+    parts = 2 * (count // (2 * BATCH) + 1)
+    return [slice(count * part // parts, count * (part + 1) // parts) for part in range(parts)]
+
+
+def _cues(sheet: Sheet) -> Array:
+    return np.asarray(sheet.regions.mean_of(sheet.evidence) + sheet.marks)
 
 
 def _beside_idle_cells(sheet: Sheet) -> Array:

@@ -17,5 +17,5 @@ def shades(tone: Array) -> Array:
     """
     level = np.maximum(tone[:, :1] - BLACK, 5) / (MIDDLE - BLACK)
     chroma = tone[:, 1:] / level**HUE
-    chroma /= np.sqrt(1 + np.linalg.norm(chroma, axis=1, keepdims=True) / VIVID)
+    chroma /= np.sqrt(1 + np.sqrt(chroma[:, :1] ** 2 + chroma[:, 1:] ** 2) / VIVID)
     return np.column_stack([(MIDDLE - BLACK) / LIGHT * level**LIGHT, chroma]).astype(np.float32)

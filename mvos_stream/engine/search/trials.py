@@ -52,8 +52,7 @@ def anywhere(scene: Scene, rng: np.random.Generator) -> list[Finding]:
     Clutter inflates the first round a small subject, and it joins several subjects into one.
     """
     volume = scene.volume
-    drawn = scene.land(volume.box(volume.stage, 0.05, 3 * SAMPLES, rng), volume.blind_views)
-    points, hits = (part[:SAMPLES] for part in drawn)
+    points, hits = _on_stage(scene, rng)
     if len(points) < FEWEST_POINTS:  # the views of this instant share nothing
         return []
     background, up = _background(scene, points, hits, rng)
@@ -91,6 +90,16 @@ def round_motion(scene: Scene, stirring: Array, rng: np.random.Generator) -> lis
         inside = standing_out(scene, hits, scene.border | ~scene.touched(hits)) > LEVEL
         trials += _trial(scene, points[inside], hits[inside], rng)
     return trials
+
+
+def _on_stage(scene: Scene, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Up to SAMPLES in the common volume, and their hits. Those that are not needed are not projected."""
+    volume, landed = scene.volume, list[tuple[Array, Array]]()
+    for drawn in np.split(volume.box(volume.stage, 0.05, 3 * SAMPLES, rng), 10):
+        if sum(len(points) for points, _ in landed) < SAMPLES:
+            landed.append(scene.land(drawn, volume.blind_views))
+    points, hits = (np.concatenate(part)[:SAMPLES] for part in zip(*landed, strict=True))
+    return points, hits
 
 
 def _background(scene: Scene, points: Array, hits: Array, rng: np.random.Generator) -> tuple[Array, Array]:

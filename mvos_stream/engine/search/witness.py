@@ -20,8 +20,8 @@ def witnesses(hits: Array, odds: Array) -> Array:
     """Per superpixel, the sample on it that the other views' `odds` favour most, or -1."""
     belief = padded(-np.log1p(np.exp(-np.clip(odds, -30, 30))).astype(np.float32), UNSEEN_BELIEF, -30)
     chosen = np.full(len(belief), -1, np.int32)
-    _witnesses(hits, belief, np.full(len(belief), -np.inf, np.float32), chosen)
-    return chosen[:-2]
+    _witnesses(hits, np.roll(belief, 2), np.full(len(belief), -np.inf, np.float32), chosen)
+    return chosen[2:]
 
 
 def testimony(hits: Array, witness: Array, cost: Array) -> tuple[int, Edges]:
@@ -44,12 +44,13 @@ def hull_depth(hits: Array, subject: Array) -> Array:
 
 @kernel
 def _witnesses(hits: Array, belief: Array, best: Array, chosen: Array) -> None:
+    """The arrays start with what the two negative hits read: an unsigned index is faster."""
     for sample in range(len(hits)):
         total = np.float32(0)
         for view in range(hits.shape[1]):
-            total += belief[hits[sample, view]]
+            total += belief[np.uint32(hits[sample, view] + 2)]
         for view in range(hits.shape[1]):
-            hit = hits[sample, view]
+            hit = np.uint32(hits[sample, view] + 2)
             if total > best[hit]:
                 best[hit], chosen[hit] = total, sample
 
