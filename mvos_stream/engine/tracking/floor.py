@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from mvos_stream.core.arrays import Array
+from mvos_stream.engine.kernel import kernel
 from mvos_stream.engine.sheet import Shot
 from mvos_stream.engine.volume import Volume
 
@@ -14,6 +15,7 @@ HALF_WIDTH = 0.25  # of that square, in the cameras' reach, as are the heights
 HEIGHTS = np.arange(-0.7, 0.2, 0.008)  # above the cameras' focus
 TILT = 0.045  # radians: how far from level the first guesses lean
 MOST_VIEWS = 6
+BATCH = 16  # planes whose points stay in the cache
 KEPT, CHILDREN, SHAKES = 6, 10, (1.0, 0.7, 0.5, 0.3, 0.15)
 COINCIDING = 0.3  # the correlation that most blocks must reach
 
@@ -24,13 +26,13 @@ def find_floor(shots: Sequence[Shot], volume: Volume) -> Array | None:
     texture, rng = _Texture(shots, volume), np.random.default_rng(0)
     tried = np.array([[*up, height] for up in _ups(shots, volume) for height in HEIGHTS])
     for shake in SHAKES:
-        best = tried[np.argsort([-texture.fit(plane).mean() for plane in tried])[:KEPT]]
+        best = tried[np.argsort(-texture.fits(tried).mean(1))[:KEPT]]
         steps = rng.normal(size=(KEPT * CHILDREN, 4)) * [TILT / 2, TILT / 2, TILT / 2, 0.004] * shake
         steps[:, :3] = steps[:, :3] @ volume.axes
         tried = np.vstack([best, np.repeat(best, CHILDREN, 0) + steps])
         tried[:, :3] /= np.linalg.norm(tried[:, :3], axis=1, keepdims=True)
     up, height = best[0, :3], best[0, 3]
-    if np.median(texture.fit(best[0])) < COINCIDING:
+    if np.median(texture.fits(best[:1])) < COINCIDING:
         return None
     return np.append(up, up @ volume.centre + height * volume.reach)
 
@@ -56,26 +58,75 @@ class _Texture:
         self._shots, self._volume = shots, volume
         greys = (np.log(cv2.extractChannel(shot.image, 1) + np.float32(10)) for shot in shots)
         self._greys = [np.append(cv2.GaussianBlur(grey, (0, 0), 1.2), np.float32(0)) for grey in greys]
-        self._square = (
-            (np.indices((SIDE, SIDE)).reshape(2, -1).T / (SIDE - 1) * 2 - 1) * HALF_WIDTH * volume.reach
-        )
+        self._eyes = np.array([shot.pose.centre for shot in shots])
+        square = (np.indices((SIDE, SIDE)).reshape(2, -1).T / (SIDE - 1) * 2 - 1) * HALF_WIDTH * volume.reach
+        self._square = np.column_stack([square, np.ones(len(square))])
 
-    def fit(self, plane: Array) -> Array:
-        """Per block of the square, the mean correlation between views. `plane` is a normal and a height."""
-        volume, up = self._volume, plane[:3] / np.linalg.norm(plane[:3])
-        middle = volume.centre + plane[3] * volume.reach * up
-        if any((shot.pose.centre - middle) @ up <= 0 for shot in self._shots):
-            return np.zeros(1)
-        side = volume.axes[np.abs(volume.axes @ up).argmin()]
-        side = side - (side @ up) * up
-        points = middle + self._square @ np.array([side, np.cross(up, side)])
-        views = zip(self._shots, self._greys, strict=True)
-        seen = np.stack([grey.take(shot.lens.project(points, shot.pose)) for shot, grey in views], -1)
-        seen = seen.reshape(SIDE, SIDE, -1)
-        detail = seen - cv2.blur(seen, (5, 5))
-        detail = detail / (np.abs(detail) + 0.01) * (cv2.erode(seen, np.ones((5, 5))) > 0)
-        apart, together = (
-            cv2.resize(part, (BLOCKS, BLOCKS), interpolation=cv2.INTER_AREA).ravel()
-            for part in ((detail**2).sum(2), detail.sum(2) ** 2)
-        )
-        return np.asarray((together - apart) / ((len(self._shots) - 1) * (apart + 0.1)))
+    def fits(self, planes: Array) -> Array:
+        """Per plane and block of its square, the views' mean correlation. A plane is up and a height."""
+        volume, ups = self._volume, planes[:, :3] / np.linalg.norm(planes[:, :3], axis=1, keepdims=True)
+        middles = volume.centre + planes[:, 3:] * volume.reach * ups
+        sides = volume.axes[np.abs(ups @ volume.axes.T).argmin(1)]
+        sides = sides - (sides * ups).sum(1, keepdims=True) * ups
+        frames = np.stack([sides, np.cross(ups, sides), middles], axis=1)
+        under_cameras = np.flatnonzero((self._eyes @ ups.T > (middles * ups).sum(1)).all(0))
+        fits = np.zeros((len(planes), BLOCKS**2))
+        for start in range(0, len(under_cameras), BATCH):
+            batch = under_cameras[start : start + BATCH]
+            points = (self._square @ frames[batch]).reshape(-1, 3)
+            views = zip(self._shots, self._greys, strict=True)
+            seen = np.array([grey.take(shot.lens.project(points, shot.pose)) for shot, grey in views])
+            fits[batch] = correlations(seen.reshape(len(seen), -1, SIDE, SIDE))
+        return fits
+
+
+def correlations(seen: Array) -> Array:
+    """(planes, blocks) from float32 (views, planes, SIDE, SIDE) of grey levels, which are 0 out of sight."""
+    sums = np.empty((seen.shape[1], 2, SIDE, SIDE), np.float32)
+    _detail(seen, sums)
+    by_block = np.kron(np.eye(BLOCKS, dtype=np.float32), np.full(SIDE // BLOCKS, BLOCKS / SIDE, np.float32))
+    apart, together = (by_block @ sums @ by_block.T).reshape(len(sums), 2, -1).swapaxes(0, 1)
+    return np.asarray((together - apart) / ((len(seen) - 1) * (apart + 0.1)))
+
+
+@kernel
+def _detail(seen: Array, sums: Array) -> None:
+    """Per plane and point, of the views' detail: the sum of its squares, and the square of its sum.
+
+    Detail is about the sign of a level against the mean of the 5 x 5 round it, or 0 unless all are seen.
+    The square is mirrored at its border and laid out flat, so that the loops are long and vectorise.
+    """
+    f, side = np.float32, seen.shape[2]
+    wide = side + 4
+    mirrored = np.empty(wide, np.uint32)
+    for at in range(wide):
+        mirrored[at] = side - 1 - abs(side - 1 - abs(at - 2))
+    level, across = np.empty(wide * wide, f), np.empty(wide * wide, f)
+    counted, apart, together = np.empty(wide * wide, f), np.empty(wide * side, f), np.empty(wide * side, f)
+    one_down, two_down, three_down, four_down = (
+        across[wide:],
+        across[2 * wide :],
+        across[3 * wide :],
+        across[4 * wide :],
+    )
+    middle = level[2 * wide + 2 :]
+    for plane in range(seen.shape[1]):
+        apart.fill(0)
+        together.fill(0)
+        for view in range(len(seen)):
+            for y in range(wide):
+                for x in range(wide):
+                    level[np.uint32(y * wide + x)] = seen[view, plane, mirrored[y], mirrored[x]]
+            for n in range(wide * wide):  # a point out of sight makes every sum that it is in negative
+                counted[n] = level[n] if level[n] > 0 else f(-1e4)
+            for n in range(wide * wide - 4):
+                across[n] = counted[n] + counted[n + 1] + counted[n + 2] + counted[n + 3] + counted[n + 4]
+            for n in range(wide * side - 4):
+                total = across[n] + one_down[n] + two_down[n] + three_down[n] + four_down[n]
+                step = middle[n] - total / f(25)
+                detail = step / (abs(step) + f(0.01)) if total > 0 else f(0)
+                apart[n] += detail * detail
+                together[n] += detail
+        for y in range(side):
+            for x in range(side):
+                sums[plane, 0, y, x], sums[plane, 1, y, x] = apart[y * wide + x], together[y * wide + x] ** 2
