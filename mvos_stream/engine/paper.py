@@ -130,15 +130,14 @@ class Paper:
         shots = [sheet.shot for sheet in layer.sheets]
         volume, batches = self._stage.volume_for(shots), list[Array]()
         while sum(map(len, batches)) < SAMPLES and len(batches) < 30:
-            points = volume.box(volume.stage, 0.05, SAMPLES, rng)
-            for shot in shots:
-                points = points.compress(shot.lens.project(points, shot.pose) >= 0, axis=0)
-            batches.append(points)
+            drawn = np.array_split(volume.box(volume.stage, 0.05, SAMPLES, rng), 4)
+            batches.append(np.concatenate(self._workers.map(_seen_by_all, drawn, [shots] * len(drawn))))
         points = np.concatenate(batches)[:SAMPLES]
-        words = [
-            picture.described.words.reshape(-1, 2).take(shot.lens.project(points, shot.pose), axis=0)
-            for picture, shot in zip(pictures, shots, strict=True)
-        ]
+
+        def words_under(picture: _Picture, shot: Shot) -> Array:
+            return picture.described.words.reshape(-1, 2).take(shot.lens.project(points, shot.pose), axis=0)
+
+        words = self._workers.map(words_under, pictures, shots)
         hits = layer.land(points)
         return _Moment(layer, pictures, hits, np.stack(words, axis=1), touched(hits, layer.count))
 
@@ -151,7 +150,9 @@ class Paper:
                 if sheet.shot.name in counts:
                     moving_subject = sheet.subject * (1 - picture.static)
                     members = [moving_subject, 1 - moving_subject, region]
-                    counts[sheet.shot.name] += np.array(members, np.float32) @ picture.counts
+                    counts[sheet.shot.name] += np.einsum(
+                        "ks,sw", np.array(members, np.float32), picture.counts
+                    )
         self._models |= {name: Histograms(*rows) for name, rows in counts.items() if rows.any()}
 
     def _weigh(self, moment: _Moment) -> None:
@@ -167,6 +168,12 @@ class Paper:
         for sheet, explained in zip(layer.sheets, layer.split(projection > 0), strict=True):
             sheet.explained = explained
         layer.weigh(appearance + projection, moment.hits, LAMBDA_3 * samples, np.full(len(models), INFINITE))
+
+
+def _seen_by_all(points: Array, shots: Sequence[Shot]) -> Array:
+    for shot in shots:
+        points = points.compress(shot.lens.project(points, shot.pose) >= 0, axis=0)
+    return points
 
 
 def _first_guess(sheet: Sheet, region: Array) -> Array:

@@ -61,7 +61,8 @@ class Volume:
             raise InputError(f"{cause} the volume's box: give its corners in the rig's own units and axes")
 
     def _survey(self) -> None:
-        points = self.centre + _ball() @ (self.reach * self.axes)
+        points = _ball().copy()
+        _place(points, self.centre, self.reach * self.axes)
         seen = self.seen(points)
         shared = seen.sum(1, np.int16) >= quorum(len(self._lenses))
         self._check(seen, shared)
@@ -142,7 +143,7 @@ def _ball() -> Array:
 
 @kernel
 def _place(points: Array, corner: Array, edges: Array) -> None:
-    """Move points of the unit cube into a box."""
+    """`corner + points @ edges`, in place, and without waking BLAS's threads, which then spin."""
     for point in range(len(points)):
         a, b, c = points[point, 0], points[point, 1], points[point, 2]
         for axis in range(3):

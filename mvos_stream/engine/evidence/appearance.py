@@ -1,7 +1,5 @@
 """Equation 1 as the search uses it: per area, and with models that change from place to place."""
 
-from functools import lru_cache
-
 import numpy as np
 
 from mvos_stream.core.arrays import Array
@@ -18,6 +16,7 @@ UNHEARD = 0.012  # the share of a model that is spread over all words
 _IS_COLOUR = np.arange(WORDS) < COLOUR_WORDS
 _EVEN = np.where(_IS_COLOUR, 1 / COLOUR_WORDS, 1 / TEXTURE_WORDS).astype(np.float32)
 _SAY = np.where(_IS_COLOUR, 1, TEXTURE).astype(np.float32)
+_BELL = np.exp(-0.5 * (np.arange(-5, 6) / 1.5) ** 2).astype(np.float32)  # how far a tile lends its words
 
 
 class Appearance:
@@ -46,10 +45,10 @@ class Appearance:
         tile = y * columns + x
         near = self.counts(background, tile, rows * columns)
         far = shares(near.sum(0))
-        near = _bell(columns) @ (_bell(rows) @ near.reshape(rows, -1)).reshape(rows, columns, WORDS)
+        near = _spread(_spread(near.reshape(1, rows, -1), _BELL).reshape(rows, columns, WORDS), _BELL)
         # A tile's model is LOCAL * shares(near + far * lent) + (1 - LOCAL) * far. Few of its words are read.
         near, lent = near.reshape(-1, WORDS), tile_cells**2 / 2
-        scale = LOCAL / ((near @ np.ones(WORDS, np.float32) + lent * float(far.sum())) / 2 + 1e-9)
+        scale = LOCAL / ((np.einsum("tw->t", near) + lent * float(far.sum())) / 2 + 1e-9)
         front = (subject_models + UNHEARD * _EVEN).astype(np.float32)
         starts, words, share = self._entries
         back = near, scale, far * lent, (1 - LOCAL) * far + UNHEARD * _EVEN
@@ -63,11 +62,17 @@ def shares(counts: Array) -> Array:
     return np.asarray(counts / (counts.sum(-1, keepdims=True) / 2 + np.float32(1e-9)))
 
 
-@lru_cache(256)
-def _bell(count: int) -> Array:
-    """The matrix that spreads each of `count` tiles over its neighbours."""
-    gaps = np.abs(np.subtract.outer(np.arange(count), np.arange(count)))
-    return np.where(gaps < 6, np.exp(-0.5 * (gaps / 1.5) ** 2), 0).astype(np.float32)
+@kernel
+def _spread(values: Array, bell: Array) -> Array:
+    """A blur along the middle axis. As a matrix product it would wake BLAS's threads, which then spin."""
+    out, reach, length = np.zeros(values.shape, np.float32), len(bell) // 2, values.shape[1]
+    for outer in range(len(values)):
+        for at in range(length):
+            for other in range(max(at - reach, 0), min(at + reach + 1, length)):
+                say, source, target = bell[other - at + reach], values[outer, other], out[outer, at]
+                for n in range(len(target)):
+                    target[n] += say * source[n]
+    return out
 
 
 @kernel

@@ -54,8 +54,11 @@ class Ground:
         height = points @ plane[:3] - plane[3]
         raised = scene.touched(hits[height > RAISED * np.percentile(height, 99)])
         colours = np.concatenate([view.histograms[:, :COLOUR_WORDS] for view in scene.views])
-        low, high = ((scene.area * part) @ colours for part in (flat & ~raised, raised & ~flat))
-        return np.asarray(flat & ~raised & (colours @ (low / (low + high + 1e-6)) > PURE))
+        # einsum, since a matrix product of this size wakes BLAS's threads, which then spin.
+        low, high = (
+            np.einsum("s,sw", scene.area * part, colours) for part in (flat & ~raised, raised & ~flat)
+        )
+        return np.asarray(flat & ~raised & (np.einsum("sw,w", colours, low / (low + high + 1e-6)) > PURE))
 
     def _fits(self, planes: Array, which: Array, by_chance: Array) -> Array:
         """Per plane, its mean agreement."""

@@ -39,8 +39,10 @@ def standing_out(scene: Scene, hits: Array, background: Array) -> Array:
 def columns(points: Array, score: Array, blur: float, up: Array, axes: Array) -> Iterator[Array]:
     """The samples over each footprint on which score is stacked, from the highest stack down."""
     across = np.cross(up, axes[np.abs(axes @ up).argmin()])
-    plan = points @ np.array([across, np.cross(up, across)]).T
-    x, y = ((plan - plan.min(0)) / (np.ptp(plan, axis=0).max() + 1e-30) * (FOOTPRINT_BINS - 1)).astype(int).T
+    plan = np.array([np.einsum("pi,i", points, axis) for axis in (across, np.cross(up, across))])
+    x, y = (
+        (plan - plan.min(1)[:, None]) / (np.ptp(plan, axis=1).max() + 1e-30) * (FOOTPRINT_BINS - 1)
+    ).astype(int)
     stacked: Array = np.bincount(x * FOOTPRINT_BINS + y, score, FOOTPRINT_BINS**2)
     stacked = cv2.GaussianBlur(stacked.reshape(FOOTPRINT_BINS, -1), (0, 0), blur)
     lowest = LOWEST_STACK * stacked.max()
