@@ -47,7 +47,7 @@ class Appearance:
         far = shares(near.sum(0))
         near = _spread(_spread(near.reshape(1, rows, -1), _BELL).reshape(rows, columns, WORDS), _BELL)
         # A tile's model is LOCAL * shares(near + far * lent) + (1 - LOCAL) * far. Few of its words are read.
-        near, lent = near.reshape(-1, WORDS), tile_cells**2 / 2
+        near, lent = near.reshape(-1, WORDS), float(tile_cells**2 / 2)
         scale = LOCAL / ((np.einsum("tw->t", near) + lent * float(far.sum())) / 2 + 1e-9)
         front = (subject_models + UNHEARD * _EVEN).astype(np.float32)
         starts, words, share = self._entries
