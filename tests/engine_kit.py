@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from mvos_stream import Camera, Pose, Segmenter
-from mvos_stream.engine.features.raster import Cells
+from mvos_stream.engine.features.cells import Cells
 from mvos_stream.engine.features.superpixels import superpixels
 from mvos_stream.engine.features.tone import tones
 from mvos_stream.engine.lens import Lens
@@ -32,10 +32,15 @@ def random_sheet(rng, name="a", active=0.7, side=6, turn=0.0, image=None):
     lens = Lens(camera(name, turn=turn))
     image = picture(rng) if image is None else image
     cells = Cells.of(lens.raster, side, (rng.random(lens.raster.grid(side)) < active).astype(np.uint8))
-    tone = tones(image, cells)
-    regions = superpixels(tone, cells, 10.0, 2)
+    regions = superpixels(tones(image, cells.at), cells, 10.0, 2)
     evidence = rng.normal(size=lens.raster.shape).astype(np.float32)
-    return Sheet(Shot(lens, lens.camera.pose, image), tone, regions, adjacent(regions), evidence)
+    return Sheet(Shot(lens, lens.camera.pose, image), image, regions, adjacent(regions), evidence)
+
+
+def whole(patch, shape=SIZE[::-1]):
+    mask = np.zeros(shape, np.uint8)
+    mask[patch.box] = patch.mask
+    return mask
 
 
 def iou(found, wanted):

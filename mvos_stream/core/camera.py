@@ -66,7 +66,7 @@ class Pose:
         object.__setattr__(self, "R", rotation)
         object.__setattr__(self, "t", finite_array(self.t, "t", (3,)))
 
-    @property
+    @cached_property
     def centre(self) -> Array:
         return np.asarray(-self.R.T @ self.t)
 

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from mvos_stream.core.arrays import Image
+from mvos_stream.engine.kernel import kernel
 from mvos_stream.engine.sheet import Shot
 
 BLANK_LEVELS = 12  # a frame whose pixels all lie within this range shows nothing
@@ -13,9 +14,18 @@ MOVED_LEVELS, MOVED_PIXELS = 25, 30
 FROZEN_FRAMES = 3  # fewer repeats are a change of frame rate, not a fault
 
 
+@kernel
 def is_blank(image: Image) -> bool:
     """A capped lens or a lost signal."""
-    return all(np.ptp(pixels, axis=(0, 1)).max() < BLANK_LEVELS for pixels in (image[::64, ::64], image))
+    flat = image.ravel()
+    for stride in (3 * 1021, 3):  # a few pixels nearly always tell
+        for channel in range(3):
+            low = high = flat[channel]
+            for at in range(channel, len(flat), stride):
+                low, high = min(low, flat[at]), max(high, flat[at])
+                if high - low >= BLANK_LEVELS:
+                    return False
+    return True
 
 
 class Repeats:
@@ -42,5 +52,13 @@ class Repeats:
         return bool(np.count_nonzero(gap > MOVED_LEVELS) > MOVED_PIXELS)
 
 
+@kernel
 def _equal(first: Image, second: Image) -> bool:
-    return np.array_equal(first[::16], second[::16]) and np.array_equal(first, second)
+    a, b = first.reshape(len(first), -1), second.reshape(len(second), -1)
+    for y in range(len(a)):
+        differs = False
+        for x in range(a.shape[1]):
+            differs |= a[y, x] != b[y, x]
+        if differs:
+            return False
+    return True

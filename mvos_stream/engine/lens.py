@@ -7,6 +7,8 @@ from mvos_stream.core.camera import Camera, Pose
 from mvos_stream.engine.features.raster import Raster
 from mvos_stream.engine.kernel import kernel
 
+UNSEEN, IDLE = -2, -1  # where a 3D point lands, if not on a superpixel
+_NONE_IGNORED = np.zeros((0, 0), bool)
 KNOTS = 96  # per side of the table; interpolation is then good to a tenth of a pixel
 
 
@@ -32,9 +34,12 @@ class Lens:
 
     def project(self, points: Array, pose: Pose) -> Array:
         """int32 per world point: its working pixel as y * width + x, or -1 if the camera does not see it."""
-        pixels = np.empty(len(points), np.int32)
-        _project(points, pose.R, pose.t, self._table, self._frame, *self.raster.shape, pixels)
-        return pixels
+        return _project(points, pose.R, pose.t, self._table, self._frame, *self.raster.shape)
+
+    def land(self, points: Array, pose: Pose, labels: Array, start: int, hits: Array, view: int) -> None:
+        """Fill a column of `hits` with `start` plus the label that each point falls on, IDLE or UNSEEN."""
+        ignored = _NONE_IGNORED if self.ignored is None else self.ignored
+        _land(points, pose.R, pose.t, self._table, self._frame, ignored, labels, start, hits, view)
 
     def heed(self, points: Array, pose: Pose) -> Array:
         """As `project`, with ignored pixels as unseen."""
@@ -57,33 +62,51 @@ class Lens:
 
 
 @kernel
-def _project(
-    points: Array, R: Array, t: Array, table: Array, frame: Array, height: int, width: int, pixels: Array
-) -> None:
-    f, last = np.float32, np.float32(len(table) - 1)
-    for point in range(len(points)):
-        a, b, c = points[point, 0], points[point, 1], points[point, 2]
-        x = f(R[0, 0] * a + R[0, 1] * b + R[0, 2] * c + t[0])
-        y = f(R[1, 0] * a + R[1, 1] * b + R[1, 2] * c + t[1])
-        z = f(R[2, 0] * a + R[2, 1] * b + R[2, 2] * c + t[2])
+def _project(points: Array, R: Array, t: Array, table: Array, frame: Array, height: int, width: int) -> Array:
+    f, i, count, flat, knots = np.float32, np.int32, len(points), points.ravel(), table.ravel()
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz), (to_x, to_y, to_z) = R[0], R[1], R[2], t
+    low_u, low_v, per_u, per_v = frame
+    rights, downs, pixels = np.empty(count, f), np.empty(count, f), np.empty(count, i)
+    for point in range(count):
+        a, b, c = flat[3 * point], flat[3 * point + 1], flat[3 * point + 2]
+        x, y = f(xx * a + xy * b + xz * c + to_x), f(yx * a + yy * b + yz * c + to_y)
+        z = f(zx * a + zy * b + zz * c + to_z)
         scale = f(1) / (z + np.sqrt(x * x + y * y + z * z))
-        u, v = (x * scale - frame[0]) * frame[2], (y * scale - frame[1]) * frame[3]
-        pixels[point] = -1
-        if 0 <= u < last and 0 <= v < last:
-            column, row = np.uint32(u), np.uint32(v)
-            right, down = u - f(column), v - f(row)
-            x = _blend(table, row, column, 0, right, down)
-            y = _blend(table, row, column, 1, right, down)
-            if 0 <= x < width and 0 <= y < height:  # false for NaN, where the lens folds back
-                pixels[point] = np.int32(y) * width + np.int32(x)
+        u, v = (x * scale - low_u) * per_u, (y * scale - low_v) * per_v
+        inside = (u >= f(0)) & (u < f(KNOTS - 1)) & (v >= f(0)) & (v < f(KNOTS - 1))
+        u, v = u if inside else f(0), v if inside else f(0)
+        rights[point], downs[point] = u - f(i(u)) if inside else f(np.nan), v - f(i(v))
+        pixels[point] = 2 * (i(v) * KNOTS + i(u))
+    for point in range(count):
+        knot, right, down = np.uint32(pixels[point]), rights[point], downs[point]
+        rights[point], downs[point] = _blend(knots, knot, right, down), _blend(knots, knot + 1, right, down)
+    for point in range(count):
+        x, y = rights[point], downs[point]
+        inside = (
+            (x >= f(0)) & (x < f(width)) & (y >= f(0)) & (y < f(height))
+        )  # not NaN, where the lens folds back
+        pixels[point] = i(y) * width + i(x) if inside else -1
+    return pixels
 
 
 @kernel
-def _blend(
-    table: Array, row: np.uint32, column: np.uint32, axis: int, right: np.float32, down: np.float32
-) -> np.float32:
-    one = np.uint32(1)
-    upper = table[row, column, axis] + right * (table[row, column + one, axis] - table[row, column, axis])
-    lower = table[row + one, column, axis]
-    lower += right * (table[row + one, column + one, axis] - lower)
+def _blend(knots: Array, knot: int, right: np.float32, down: np.float32) -> np.float32:
+    upper = knots[knot] + right * (knots[knot + 2] - knots[knot])
+    lower = knots[knot + 2 * KNOTS] + right * (knots[knot + 2 * KNOTS + 2] - knots[knot + 2 * KNOTS])
     return np.float32(upper + down * (lower - upper))
+
+
+@kernel
+def _land(
+    points: Array, R: Array, t: Array, table: Array, frame: Array, ignored: Array, labels: Array, start: int,
+    hits: Array, view: int,
+) -> None:  # fmt: skip
+    pixels = _project(points, R, t, table, frame, labels.shape[0], labels.shape[1])
+    flat, is_ignored, column = labels.ravel(), ignored.ravel(), np.uint32(view)
+    for point in range(len(pixels) if len(is_ignored) else 0):
+        if is_ignored[pixels[point]]:
+            pixels[point] = -1
+    for point in range(len(pixels)):
+        label = flat[np.uint32(max(pixels[point], 0))]
+        hit = IDLE + (start + label - IDLE) * (label >= 0)
+        hits[point, column] = UNSEEN + (hit - UNSEEN) * (pixels[point] >= 0)

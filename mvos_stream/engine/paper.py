@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from mvos_stream.core.arrays import Array
+from mvos_stream.core.laps import Laps
 from mvos_stream.engine.evidence.histograms import Histograms, objectness
 from mvos_stream.engine.features.dense import Described, Detail, describe
 from mvos_stream.engine.features.words import WORDS, Vocabulary
@@ -18,8 +19,9 @@ from mvos_stream.engine.links.flow import flow
 from mvos_stream.engine.links.samples import best_on_ray, touched
 from mvos_stream.engine.links.sift import Keypoints, sift_links
 from mvos_stream.engine.links.similar import affinity, chi_squared, similar
-from mvos_stream.engine.refine import Patch, cut_whole_image
-from mvos_stream.engine.sheet import Sheet, Shot
+from mvos_stream.engine.patch import Patch
+from mvos_stream.engine.refine import cut_whole_image
+from mvos_stream.engine.sheet import Draw, Sheet, Shot
 from mvos_stream.engine.stage import Stage
 from mvos_stream.engine.window import Layer, Window
 from mvos_stream.engine.workers import Workers
@@ -58,19 +60,23 @@ class _Moment:
 
 
 class Paper:
-    def __init__(self, stage: Stage, window: Window, workers: Workers) -> None:
+    def __init__(self, stage: Stage, window: Window, workers: Workers, laps: Laps) -> None:
+        self._laps = laps
         self._stage, self._window, self._workers = stage, window, workers
         self._moments: deque[_Moment] = deque(maxlen=window.layers.maxlen)
         self._vocabulary: Vocabulary | None = None
         self._models: dict[str, Histograms] = {}  # one per camera, shared by all its frames
 
-    def advance(self, shots: Sequence[Shot], elapsed_s: float, rng: np.random.Generator) -> None:
+    def advance(self, shots: Sequence[Shot], elapsed_s: float, rng: np.random.Generator, draw: Draw) -> None:
+        """As `Tracker.advance`. No outline is ready before `outline`."""
         described, self._vocabulary = describe(
             shots, DETAIL, self._vocabulary, self._workers, rng, self._stage.superpixels
         )
         pictures = self._workers.map(self._picture, described)
         layer = Layer([one.sheet for one in described])
+        self._laps.end("evidence")
         moment = self._sample(layer, pictures, rng)
+        self._laps.end("samples")
         self._moments.append(moment)
         self._window.push(layer)
         layer.label(np.concatenate([*map(_first_guess, layer.sheets, layer.split(moment.region))]))
@@ -81,6 +87,7 @@ class Paper:
             if not self._window.cut():
                 break
             self._estimate(list(self._models))
+        self._laps.end("cut")
 
     def outline(self, layer: Layer) -> list[Patch]:
         def cut(picture: _Picture) -> Patch:
@@ -113,7 +120,7 @@ class Paper:
         for before in (one for one in earlier if one.described.sheet.shot.name == sheet.shot.name):
             old = before.described.sheet
             picture.keypoints = Keypoints.find(image, regions)
-            flowed = flow(regions, image, old.regions, old.shot.image, np.zeros((len(regions), 2), np.int32))
+            flowed = flow(regions, image, old.regions, old.shot.image)
             old_keypoints = before.keypoints or Keypoints.find(old.shot.image, old.regions)
             links = join_links([flowed.links, sift_links(picture.keypoints, old_keypoints)])
             sheet.past = links.scaled(

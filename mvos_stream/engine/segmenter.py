@@ -20,7 +20,7 @@ from mvos_stream.engine.enlarge import enlarge
 from mvos_stream.engine.freezing import FROZEN_FRAMES, Repeats, is_blank
 from mvos_stream.engine.learned import Learned, Memory
 from mvos_stream.engine.paper import Paper
-from mvos_stream.engine.refine import NO_PATCH, Patch
+from mvos_stream.engine.patch import NO_PATCH, Patch
 from mvos_stream.engine.sheet import Shot
 from mvos_stream.engine.stage import Stage
 from mvos_stream.engine.tracking.tracker import Tracker
@@ -37,6 +37,7 @@ class _Held(NamedTuple):
     layer: Layer | None
     faults: dict[str, list[Fault]]  # of the views that had no part in the cut
     repeated: set[str]
+    masks: dict[str, Mask]  # those that are drawn already
 
 
 class Engine:
@@ -68,7 +69,7 @@ class Engine:
 
     def push(self, instant: Instant, guides: Mapping[str, Array]) -> list[Result]:
         """`guides` are float32 log-odds per working pixel: the one way in for what a user knows."""
-        self._advance(instant, guides)
+        self._advance(instant, guides, is_due=not self._options.lookahead)
         return [self._emit()] if len(self._held) > self._options.lookahead else []
 
     def flush(self) -> list[Result]:
@@ -82,8 +83,9 @@ class Engine:
         self.learned = {}
         try:
             for instant, guides in instants:
-                self._advance(instant, guides)
-                self._held.clear()
+                self._advance(instant, guides, is_due=False)
+                if layer := self._held.pop().layer:
+                    layer.is_drawn = True
             if isinstance(self._method, Tracker):
                 self.learned = self._method.learned()
         finally:
@@ -104,9 +106,20 @@ class Engine:
         if self._options.start == "empty":
             self._empty = {name: [] for name in self._stage.lenses if name not in self._plates}
         parts = self._stage, self._window, self._workers
-        self._method = Paper(*parts) if self._options.method == "paper" else Tracker(*parts, self._memories)
+        self._method = (
+            Paper(*parts, self.laps)
+            if self._options.method == "paper"
+            else Tracker(*parts, self._memories, self.laps)
+        )
 
-    def _advance(self, instant: Instant, guides: Mapping[str, Array]) -> None:
+    def _advance(self, instant: Instant, guides: Mapping[str, Array], is_due: bool) -> None:
+        """An instant that `is_due` has its masks drawn while other views are still being cut."""
+        masks = {}
+
+        def draw(shot: Shot, patch: Patch) -> None:
+            if is_due:
+                masks[shot.name] = enlarge(patch, shot.lens.raster, instant.images[shot.name])
+
         self.laps.start()
         shots = self._shots(instant, guides)
         self.laps.end("shrink")
@@ -117,12 +130,13 @@ class Engine:
         faults |= {name: [Fault.FROZEN] for name, count in repeats.items() if count >= FROZEN_FRAMES}
         usable = [shot for shot in usable if shot.name not in repeats]
         if usable:
-            self._method.advance(usable, self._elapsed_s(instant), np.random.default_rng(instant.index))
+            self._method.advance(usable, self._elapsed_s(instant), np.random.default_rng(instant.index), draw)
         if self._options.lookahead:  # the caller may reuse its arrays before these frames are emitted
             instant = replace(instant, images={name: image.copy() for name, image in instant.images.items()})
-        self._held.append(_Held(instant, self._window.newest if usable else None, faults, set(repeats)))
-        self._last = instant
-        self.laps.end("cut")
+        self._held.append(
+            _Held(instant, self._window.newest if usable else None, faults, set(repeats), masks)
+        )
+        self._last = replace(instant, images={})
 
     def _shots(self, instant: Instant, guides: Mapping[str, Array]) -> list[Shot]:
         """In the rig's order. Everything is checked before anything changes."""
@@ -162,7 +176,8 @@ class Engine:
         return elapsed_ns / 1e9 if elapsed_ns > 0 else (instant.index - self._last.index) * period_s
 
     def _emit(self) -> Result:
-        instant, layer, faults, repeated = self._held.popleft()
+        self.laps.start()
+        instant, layer, faults, repeated, masks = self._held.popleft()
         names = [name for name in self._stage.lenses if name in instant.images]
         shown = {name: self._shown[name] for name in repeated if name in self._shown}
         if layer is not None:
@@ -171,18 +186,20 @@ class Engine:
             for sheet, patch in zip(layer.sheets, patches, strict=True):
                 shown[sheet.shot.name] = patch, sheet.confidence(bool(patch.mask.size), anyone)
                 faults[sheet.shot.name] = sheet.faults
-                sheet.drop_pixels()
+            layer.is_drawn = True
         self._shown |= shown
 
-        def draw(name: str) -> Mask:
+        def draw(name: str) -> None:
             patch = shown[name][0] if name in shown else NO_PATCH
-            return enlarge(patch, self._stage.lenses[name].raster, instant.images[name])
+            masks[name] = enlarge(patch, self._stage.lenses[name].raster, instant.images[name])
 
+        self._workers.map(draw, [name for name in names if name not in masks])
+        self.laps.end("outline")
         sure = {name: value for name, (_, value) in shown.items() if Fault.FROZEN not in faults.get(name, ())}
         return Result(
             instant.index,
             instant.time_ns,
-            dict(zip(names, self._workers.map(draw, names), strict=True)),
+            {name: masks[name] for name in names},
             {name: sure.get(name, 0.0) for name in names},
             {name: instant.capture_ns.get(name, instant.time_ns) for name in names},
             frames=dict(instant.images),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,10 +13,10 @@ from mvos_stream.core.camera import Pose
 from mvos_stream.core.faults import Fault
 from mvos_stream.engine.features.superpixels import Superpixels
 from mvos_stream.engine.graph.energy import NO_LINKS, Links
-from mvos_stream.engine.kernel import kernel
+from mvos_stream.engine.lens import IDLE as IDLE
+from mvos_stream.engine.lens import UNSEEN as UNSEEN
 from mvos_stream.engine.lens import Lens
-
-UNSEEN, IDLE = -2, -1  # where a 3D point lands, if not on a superpixel
+from mvos_stream.engine.patch import Behind, Patch
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,14 +33,7 @@ class Shot:
         return self.lens.camera.name
 
 
-class Behind(NamedTuple):
-    """What a view would show without the subject."""
-
-    image: Image
-    trust: Array  # float32 per pixel, 0 to 1
-
-    def crop(self, box: tuple[slice, slice]) -> Behind:
-        return Behind(self.image[box].copy(), self.trust[box].copy())
+Draw = Callable[[Shot, Patch], None]
 
 
 class Earlier(NamedTuple):
@@ -53,7 +47,7 @@ class Earlier(NamedTuple):
 @dataclass(eq=False)
 class Sheet:
     shot: Shot
-    tone: Array  # float32 (h, w, 3), in the active cells
+    toned: Image  # what the tones are of: the shot's image, or that brightened
     regions: Superpixels
     touching: Links  # weighted by the length of the border
     evidence: Array  # float32 (h, w) in the active cells: the sum of the cues that pixels carry
@@ -63,24 +57,20 @@ class Sheet:
     earlier: Earlier | None = None
 
     def __post_init__(self) -> None:
-        self.odds: Array = np.zeros(len(self.regions), np.float32)  # `evidence`, per superpixel
-        self.stirred: Array = np.zeros(len(self.regions), np.float32)  # the share of `Evidence.stirred`
-        self.standing: Array = np.zeros(len(self.regions), np.float32)  # -1 to 1: see `tracking.standing`
-        self.refuted: Array = np.zeros(len(self.regions), bool)  # no subject, by the other views
+        values, flags = np.zeros((6, len(self.regions)), np.float32), np.zeros((3, len(self.regions)), bool)
+        self.odds: Array = values[0]  # `evidence`, per superpixel
+        self.stirred: Array = values[1]  # the share of `Evidence.stirred`
+        self.standing: Array = values[2]  # -1 to 1: see `tracking.standing`
+        self.refuted: Array = flags[0]  # no subject, by the other views
         self.trust = 1.0  # in the view, which falls while it disagrees with the others
         self.in_sight = True  # whether the subject is in the picture, by the other views
         self.faults: list[Fault] = []
-        self.alike: Array = np.zeros(len(self.regions), np.float32)  # as `Verdict.alike`
+        self.alike: Array = values[3]  # as `Verdict.alike`
         self.anchors: Array | None = None  # superpixels under a 3D sample of the subject that is on the stage
-        self.bias: Array = np.zeros(len(self.regions), np.float32)  # the cues that only superpixels carry
-        self.subject: Array = np.zeros(len(self.regions), bool)  # the labels of the latest cut
-        self.explained: Array = np.zeros(len(self.regions), bool)  # subject in 3D too, by all views
-        self.marks: Array = np.zeros(len(self.regions), np.float32)  # log-odds that strokes have spread
-
-    def drop_pixels(self) -> None:
-        """Free what only the pixel cut reads, which is most of a sheet's memory."""
-        self.tone = self.evidence = np.zeros(0, np.float32)
-        self.behind = self.earlier = None
+        self.bias: Array = values[4]  # the cues that only superpixels carry
+        self.subject: Array = flags[1]  # the labels of the latest cut
+        self.explained: Array = flags[2]  # subject in 3D too, by all views
+        self.marks: Array = values[5]  # log-odds that strokes have spread
 
     def confidence(self, shows_subject: bool, any_view_does: bool) -> float:
         """The share of the subject that the other views explain, less what is known to be wrong."""
@@ -93,11 +83,4 @@ class Sheet:
 
     def land(self, points: Array, start: int, hits: Array, view: int) -> None:
         """Fill a column of `hits` with where world points fall: `start` plus a superpixel, IDLE or UNSEEN."""
-        _land(self.shot.lens.heed(points, self.shot.pose), self.regions.labels.ravel(), start, hits, view)
-
-
-@kernel
-def _land(pixels: Array, labels: Array, start: int, hits: Array, view: int) -> None:
-    for point in range(len(pixels)):
-        label = labels[pixels[point]]
-        hits[point, view] = UNSEEN if pixels[point] < 0 else IDLE if label < 0 else start + label
+        self.shot.lens.land(points, self.shot.pose, self.regions.labels, start, hits, view)

@@ -71,6 +71,8 @@ class Stage:
 
     def wide(self, shots: Sequence[Shot]) -> Array:
         """Per shot, whether its view bounds the stage."""
+        if len(shots) == len(self.lenses):  # shots come in the rig's order
+            return self.volume.wide
         by_name = dict(zip(self.lenses, self.volume.wide, strict=True))
         return np.array([by_name[shot.name] for shot in shots])
 

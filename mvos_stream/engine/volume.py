@@ -94,7 +94,7 @@ class Volume:
     @staticmethod
     def on_stage(seen: Array, wide: Array) -> Array:
         """Whether points are in the common volume: in all wide views, or nearly all of many."""
-        return np.asarray((~seen[:, wide]).sum(1) <= _spare(int(wide.sum())))
+        return np.asarray((~seen.T.compress(wide, axis=0)).sum(0, np.uint16) <= _spare(int(wide.sum())))
 
     def in_box(self, points: Array) -> Array:
         if self.corners is None:
@@ -106,6 +106,10 @@ class Volume:
             return np.ones(len(points), bool)
         return np.asarray(points @ self.floor[:3] > self.floor[3])
 
+    def those_above_floor(self, points: Array) -> Array:
+        """The array is used up."""
+        return points if self.floor is None else _keep_above(points, self.floor)
+
     def box(self, points: Array, margin: float, count: int, rng: np.random.Generator) -> Array:
         """Uniform points in the box of `points`, grown by a share of its size."""
         low, high = np.percentile(points[:: len(points) // 4000 + 1] @ self.axes.T, [0.1, 99.9], axis=0)
@@ -116,8 +120,7 @@ class Volume:
 
     def around(self, points: Array, margin: float, count: int, rng: np.random.Generator) -> Array:
         """The points of `box` that are above the floor."""
-        drawn = self.box(points, margin, count, rng)
-        return drawn if self.floor is None else drawn.compress(self.above_floor(drawn), axis=0)
+        return self.those_above_floor(self.box(points, margin, count, rng))
 
     def _check(self, seen: Array, shared: Array) -> None:
         names = [lens.camera.name for lens in self._lenses]
@@ -148,6 +151,16 @@ def _place(points: Array, corner: Array, edges: Array) -> None:
         a, b, c = points[point, 0], points[point, 1], points[point, 2]
         for axis in range(3):
             points[point, axis] = corner[axis] + a * edges[0, axis] + b * edges[1, axis] + c * edges[2, axis]
+
+
+@kernel
+def _keep_above(points: Array, plane: Array) -> Array:
+    count, (x, y, z, offset) = 0, plane
+    for point in range(len(points)):
+        a, b, c, at = points[point, 0], points[point, 1], points[point, 2], np.uint32(count)
+        points[at, 0], points[at, 1], points[at, 2] = a, b, c
+        count += a * x + b * y + c * z > offset
+    return points[:count]
 
 
 def _spare(wide_views: int) -> int:

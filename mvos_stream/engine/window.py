@@ -11,8 +11,9 @@ import numpy as np
 from mvos_stream.core.arrays import Array
 from mvos_stream.engine.graph.energy import NO_LINKS, Edges, Energy, Links, join_edges
 from mvos_stream.engine.graph.solver import minimise
+from mvos_stream.engine.kernel import kernel
 from mvos_stream.engine.links.samples import sample_nodes
-from mvos_stream.engine.sheet import IDLE, Sheet
+from mvos_stream.engine.sheet import Sheet
 
 SETTLED = np.float32(1e6)  # the odds of a label that is final
 
@@ -28,7 +29,8 @@ class Layer:
         self.energy = Energy(np.zeros(self.count, np.float32), NO_LINKS.as_edges())
         self.past = NO_LINKS.as_edges()  # to the layer before
         self.labels: Array = np.zeros(self.count, bool)  # of all nodes, from the latest cut
-        self._pull_of_idle: Array | float = 0.0
+        self.is_drawn = False  # whether its masks are out
+        self._pull_of_idle: Array = np.zeros(self.count, np.float32)
 
     @property
     def subject(self) -> Array:
@@ -51,13 +53,13 @@ class Layer:
     def link_to(self, before: Layer) -> None:
         """Gather the sheets' time links. One that ends in an idle cell is a pull towards background."""
         starts = {sheet.shot.name: start for sheet, start in zip(before.sheets, before.starts, strict=False)}
-        parts, pulls = [], []
+        count, end = sum(len(sheet.past.first) for sheet in self.sheets), 0
+        links = Links(*np.empty((2, count + 1), np.int32), np.empty(count + 1, np.float32))
         for sheet, start in zip(self.sheets, self.starts, strict=False):
-            idle = sheet.past.second == IDLE
-            kept = Links(*(part[~idle] for part in sheet.past))
-            parts.append((kept.as_edges(), start, starts.get(sheet.shot.name, 0)))
-            pulls.append(np.bincount(sheet.past.first, sheet.past.weight * idle, len(sheet.regions)))
-        self.past, self._pull_of_idle = join_edges(parts), np.concatenate(pulls)
+            end = _gather_past(
+                *sheet.past, start, starts.get(sheet.shot.name, 0), *links, end, self._pull_of_idle
+            )
+        self.past = Links(*(part[:end] for part in links)).as_edges()
 
     def weigh(self, odds: Array, hits: Array, gains: Array, strength: Array) -> None:
         """Set the layer's terms: odds per superpixel, the sheets' links, and samples as in `sample_nodes`."""
@@ -69,10 +71,14 @@ class Layer:
             join_edges([*edges, (junctions, self.count, 0)]),
         )
 
+    def forget_sheets(self) -> None:
+        """Once nothing will read them, which frees most of the layer's memory."""
+        self.sheets = []
+
     def label(self, labels: Array) -> None:
         self.labels = labels
-        for sheet, subject in zip(self.sheets, self.split(labels), strict=True):
-            sheet.subject = subject
+        for sheet, start in zip(self.sheets, self.starts, strict=False):
+            sheet.subject = labels[start : start + len(sheet.regions)]
 
 
 class Window:
@@ -110,3 +116,17 @@ class Window:
             layer.label(labels[: len(layer.energy.odds)].copy())
             labels = labels[len(layer.energy.odds) :]
         return changed
+
+
+@kernel
+def _gather_past(
+    first: Array, second: Array, weight: Array, start: int, start_before: int, firsts: Array, seconds: Array,
+    weights: Array, end: int, pull: Array,
+) -> int:  # fmt: skip
+    """Append a sheet's links at `end`, and return the new end."""
+    for link in range(len(first)):
+        at, own, is_idle = np.uint32(end), np.uint32(start + first[link]), second[link] < 0
+        firsts[at], seconds[at], weights[at] = own, start_before + second[link], weight[link]
+        pull[own] += weight[link] * np.float32(is_idle)
+        end += 1 - is_idle
+    return end

@@ -1,11 +1,15 @@
 """Per-view work, spread over the cores."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, TypeVar
 
 Outcome = TypeVar("Outcome")
+Later = TypeVar("Later")
+Job = Callable[[], object]
 
 
 class Workers:
@@ -13,22 +17,63 @@ class Workers:
         self._helpers = min(views, os.cpu_count() or 1) - 1
         self._pool = ThreadPoolExecutor(max(self._helpers, 1), "mvos-view")
 
-    def map(self, job: Callable[..., Outcome], *arguments: Iterable[Any]) -> list[Outcome]:
-        """Outcomes in order. The caller works too, which spares a hand-over of the GIL for every view."""
-        rows = list(zip(*arguments, strict=True))
-        waiting, outcomes = iter(enumerate(rows)), dict[int, Outcome]()
+    def map(
+        self, job: Callable[..., Outcome], *arguments: Iterable[Any], costs: Sequence[float] = ()
+    ) -> list[Outcome]:
+        """Outcomes in order. The costliest start first, so that the cores end together."""
+        rows, outcomes = list(zip(*arguments, strict=True)), dict[int, Outcome]()
+
+        def run(number: int) -> None:
+            outcomes[number] = job(*rows[number])
+
+        self._do(deque(partial(run, number) for number in _costliest_first(len(rows), costs)))
+        return [outcomes[number] for number in range(len(rows))]
+
+    def pipe(
+        self,
+        first: Callable[..., Outcome],
+        then: Callable[..., Later],
+        *arguments: Iterable[Any],
+        costs: Sequence[float],
+    ) -> list[tuple[Outcome, Later]]:
+        """As `map`, in two steps: `then` takes the same arguments and the outcome of `first`.
+
+        Second steps wait until no first one is left to start, and so fill the gaps at the end.
+        """
+        rows, outcomes = list(zip(*arguments, strict=True)), dict[int, tuple[Outcome, Later]]()
+
+        def begin(number: int) -> None:
+            jobs.append(partial(end, number, first(*rows[number])))
+
+        def end(number: int, outcome: Outcome) -> None:
+            outcomes[number] = outcome, then(*rows[number], outcome)
+
+        jobs: deque[Job] = deque(partial(begin, number) for number in _costliest_first(len(rows), costs))
+        self._do(jobs)
+        return [outcomes[number] for number in range(len(rows))]
+
+    def _do(self, jobs: deque[Job]) -> None:
+        """The caller works too, which spares a hand-over of the GIL."""
 
         def work() -> None:
-            for number, row in waiting:
-                outcomes[number] = job(*row)
+            while True:
+                try:
+                    job = jobs.popleft()
+                except IndexError:
+                    return
+                job()
 
-        helping = [self._pool.submit(work) for _ in range(self._helpers)]
+        helping = [self._pool.submit(work) for _ in range(min(self._helpers, len(jobs) - 1))]
         try:
             work()
         finally:
             for helper in helping:
-                helper.result()
-        return [outcomes[number] for number in range(len(rows))]
+                if not helper.cancel():
+                    helper.result()
 
     def close(self) -> None:
         self._pool.shutdown()
+
+
+def _costliest_first(count: int, costs: Sequence[float]) -> Iterable[int]:
+    return sorted(range(count), key=costs.__getitem__, reverse=True) if costs else range(count)

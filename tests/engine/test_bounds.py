@@ -26,5 +26,5 @@ def test_every_kernel_is_tested_and_stays_in_bounds(tmp_path):
         for source in (tests.parent / "mvos_stream").rglob("*.py")
         for name in re.findall(r"^@kernel\ndef (\w+)", source.read_text(encoding="utf-8"), re.MULTILINE)
     }
-    untested = kernels - {index.name.split("-")[0] for index in tmp_path.rglob("*.nbi")}
+    untested = kernels - {".".join(index.name.split(".")[:2]) for index in tmp_path.rglob("*.nbi")}
     assert kernels and not untested, f"no test runs {sorted(untested)}"

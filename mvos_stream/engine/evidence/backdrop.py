@@ -2,131 +2,120 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
-from mvos_stream.core.arrays import Array, Image, Mask
-from mvos_stream.engine.evidence.light import Light
+from mvos_stream.core.arrays import Array, Image
+from mvos_stream.engine.evidence.light import Light, Noise
+from mvos_stream.engine.evidence.probes import changed_cells, note_probes, read_probes
 from mvos_stream.engine.evidence.slip import slipped
+from mvos_stream.engine.features.cells import Cells
 from mvos_stream.engine.features.pixels import Pixels
 from mvos_stream.engine.kernel import kernel
-from mvos_stream.engine.refine import Patch
 
 EDGE_TOLERANCE = 0.055  # grey levels of noise per unit of slope: edges shimmer
 WATCH = 0.8  # of the noise: a cell is looked at a little before its pixels count as changed
 SHADED = 0.4  # how fast a shadow wears trust down, against any other change
 TRUST_PER_S = 6.0
-GHOST_BIAS, GHOST_LEVEL = 1.1, 300.0  # an outline must show this much more in the backdrop than in the frame
+
+
+class Known(NamedTuple):
+    """A backdrop in the active cells."""
+
+    pixels: Pixels
+    trust: Array | None  # packed float32, 0 to 1; a plate has none
+    noise: Noise
 
 
 class Backdrop:
-    def __init__(self, image: Image, trust: Array | None = None, lines: Array | None = None) -> None:
-        """`trust` is float32 from 0 to 1 per pixel. Without it the image is a plate."""
-        self.pixels = Pixels.read(image.copy(), lines)
-        self.is_plate = trust is None
-        self.trust = np.ones(image.shape[:2], np.float32) if trust is None else trust.copy()
-        self.light = Light(image.shape)
+    def __init__(self, image: Image, trust: Array | None = None) -> None:
+        """`trust` is float32 from 0 to 1 per pixel. Without it the image is a plate. Both are learned in place."""
+        self.image, self.trust, self.light = image, trust, Light()
+        self._probes: Array | None = None
+        self._unsettled_s: Array | None = None  # per cell of the grid: until it is fully trusted, if idle
 
-    def match_light(self, image: Image, subject: Mask) -> Image:
-        return self.light.match(image, self.pixels.image, subject)
+    def read(self, cells: Cells) -> Known:
+        trust = None if self.trust is None else cells.pack(self.trust)
+        return Known(Pixels.read(self.image, cells), trust, self.light.noise)
 
-    def changed_cells(self, image: Image, side: int, grid: tuple[int, int]) -> Array:
-        """The cells in which two of four probes differ from the backdrop."""
-        probes = np.zeros(grid, np.uint8)
-        noise = WATCH * max(self.light.noise)
-        _watch(image, self.pixels.image, self.pixels.slope, side, noise, EDGE_TOLERANCE, probes)
-        return probes >= 2
-
-    def learn(
-        self, pixels: Pixels, lines: Array, differs: Array, replaced: Array, subject: Mask, seconds: float
-    ) -> None:
-        """Off the mask, a pixel gains trust if it matches. Otherwise it loses it, and is then replaced."""
-        _learn(
-            lines,
-            *pixels,
-            differs,
-            replaced,
-            subject,
-            seconds * TRUST_PER_S,
-            SHADED,
-            *self.pixels,
-            self.trust,
+    def watch(self, image: Image, occupied: Array, side: int) -> Array:
+        """Measure the image's light off the `occupied` cells, and return those that differ from the backdrop."""
+        light, seen = self.light, read_probes(image, side)
+        if self._probes is None:
+            self._probes = np.empty_like(seen)
+            corners = np.indices(occupied.shape, np.int32)[::-1].reshape(2, -1) * np.int32(side)
+            note_probes(self.image, corners, side, self._probes)
+        light.measure(seen[0, 0], self._probes[0, 0], occupied)
+        return changed_cells(
+            seen, self._probes, light.gain, light.uneven, WATCH * max(light.noise), EDGE_TOLERANCE
         )
 
-    def take(self, pixels: Pixels, lines: Array) -> None:
-        """Replace the backdrop on `lines`."""
-        _take(lines, *pixels, *self.pixels)
+    def learn(
+        self, pixels: Pixels, cells: Cells, differs: Array, replaced: Array, masked: Array, seconds: float
+    ) -> None:
+        """Off the mask, a pixel gains trust if it matches. Otherwise it loses it, and is then replaced.
+
+        Idle cells match.
+        """
+        assert self.trust is not None
+        if self._unsettled_s is None:
+            self._unsettled_s = np.full(cells.index.shape, 1 / TRUST_PER_S)
+        renewed = _learn(
+            cells.at, pixels.colour, differs, replaced, masked, seconds * TRUST_PER_S, self.image, self.trust
+        )
+        self._note(cells.corner.compress(renewed, axis=1), cells.side)
+        _settle(cells.index, cells.side, seconds, self._unsettled_s, self.trust)
+
+    def take(self, pixels: Pixels, cells: Cells) -> None:
+        """Replace the backdrop in `cells`."""
+        self.image.reshape(-1, 3)[cells.at] = pixels.colour[..., None] >> np.array([0, 8, 16], np.uint32)
+        self._note(cells.corner, cells.side)
 
     def slip(self, matrix: Array) -> None:
-        self.pixels = Pixels.read(slipped(self.pixels.image, matrix))
-        self.trust = slipped(self.trust, matrix, cv2.INTER_LINEAR)
+        self.image, self._probes = slipped(self.image, matrix), None
+        if self.trust is not None:
+            self.trust = slipped(self.trust, matrix, cv2.INTER_LINEAR)
 
-    def settle(self, cells: Array, side: int, seconds: float) -> None:
-        """Idle cells, given as rows of (row, column), match the backdrop and so gain trust."""
-        _settle(cells, side, seconds * TRUST_PER_S, self.trust)
-
-    def forget_ghosts(self, pixels: Pixels, patch: Patch, stale: Array) -> None:
-        """Distrust parts of the mask whose outline is in the backdrop: the subject was learned there.
-
-        `stale` marks, in the patch's box, the pixels that differ from the backdrop but no longer move.
-        """
-        stale = stale & (patch.mask > 0)
-        count, parts = cv2.connectedComponents(stale.view(np.uint8), connectivity=4)
-        rim = stale & (cv2.erode(patch.mask, np.ones((5, 5), np.uint8)) == 0)
-        lean = self.pixels.slope[patch.box][rim] - GHOST_BIAS * pixels.slope[patch.box][rim]
-        ghosts = np.bincount(parts[rim], lean, count) > GHOST_LEVEL
-        if ghosts.any():
-            self.trust[patch.box][ghosts.take(np.asarray(parts, np.int32))] = 0
-
-
-@kernel
-def _watch(
-    image: Image, back: Image, slope: Array, side: int, noise: float, edge: float, probes: Array
-) -> None:
-    f, i, stride = np.float32, np.int32, np.uint64(side // 2)
-    quiet = f(27 * noise**2)  # three deviations in each of three channels
-    for y in range(np.uint64(stride // 2), np.uint64(image.shape[0]), stride):
-        for x in range(np.uint64(stride // 2), np.uint64(image.shape[1]), stride):
-            b, g = i(image[y, x, 0]) - i(back[y, x, 0]), i(image[y, x, 1]) - i(back[y, x, 1])
-            r = i(image[y, x, 2]) - i(back[y, x, 2])
-            squared = f(b * b + g * g + r * r)
-            if squared > quiet and squared > 27 * (noise + edge * slope[y, x]) ** 2:
-                probes[i(y) // side, i(x) // side] += 1
+    def _note(self, corner: Array, side: int) -> None:
+        if self._probes is not None:
+            note_probes(self.image, corner, side, self._probes)
 
 
 @kernel
 def _learn(
-    lines: Array, image: Image, slope: Array, words: Array, differs: Array, replaced: Array, subject: Mask,
-    rate: float, shaded: float, back: Image, back_slope: Array, back_words: Array, trust: Array,
-) -> None:  # fmt: skip
-    for line in range(len(lines)):
-        y = lines[line, 0]
-        for x in range(np.int64(lines[line, 1]), np.int64(lines[line, 2])):
-            if not subject[y, x]:
-                gain = -1 if replaced[y, x] else -shaded if differs[y, x] else 1
-                trust[y, x] = min(trust[y, x] + rate * gain, 1)
-                if trust[y, x] < 0:
-                    trust[y, x], back_slope[y, x], back_words[y, x] = 0, slope[y, x], words[y, x]
-                    for channel in range(3):
-                        back[y, x, channel] = image[y, x, channel]
+    at: Array, colour: Array, differs: Array, replaced: Array, masked: Array, rate: float, back: Image,
+    trust: Array,
+) -> Array:  # fmt: skip
+    """Returns the cells in which a pixel was replaced."""
+    f, image, trusts, gains = np.float32, back.ravel(), trust.ravel(), np.empty(at.shape[1], np.float32)
+    renewed = np.zeros(len(gains), np.bool_)
+    for pixel in range(len(at)):
+        for cell in range(len(gains)):
+            gain = f(-SHADED) if differs[pixel, cell] else f(1)
+            gains[cell] = f(rate) * (f(-1) if replaced[pixel, cell] else gain) * f(masked[pixel, cell] == 0)
+        for cell in range(len(gains)):
+            place = at[pixel, cell]
+            trusts[place] = now = min(trusts[place] + gains[cell], f(1))
+            if now < 0:
+                trusts[place], renewed[cell] = 0, True
+                for channel in range(3):
+                    image[3 * place + channel] = colour[pixel, cell] >> 8 * channel
+    return renewed
 
 
 @kernel
-def _take(
-    lines: Array, image: Image, slope: Array, words: Array, back: Image, back_slope: Array, back_words: Array
-) -> None:
-    for line in range(len(lines)):
-        y = lines[line, 0]
-        for x in range(np.int64(lines[line, 1]), np.int64(lines[line, 2])):
-            back_slope[y, x], back_words[y, x] = slope[y, x], words[y, x]
-            for channel in range(3):
-                back[y, x, channel] = image[y, x, channel]
-
-
-@kernel
-def _settle(cells: Array, side: int, rate: float, trust: Array) -> None:
-    for cell in range(len(cells)):
-        top, left = cells[cell, 0] * side, cells[cell, 1] * side
-        for y in range(top, min(top + side, trust.shape[0])):
-            for x in range(left, min(left + side, trust.shape[1])):
-                trust[y, x] = min(trust[y, x] + rate, 1)
+def _settle(index: Array, side: int, seconds: float, unsettled_s: Array, trust: Array) -> None:
+    rate = np.float32(seconds * TRUST_PER_S)
+    for row in range(index.shape[0]):
+        for column in range(index.shape[1]):
+            if index[row, column] >= 0:
+                unsettled_s[row, column] = 1 / TRUST_PER_S
+            elif unsettled_s[row, column] > 0:
+                unsettled_s[row, column] -= seconds
+                for y in range(row * side, min(row * side + side, trust.shape[0])):
+                    for x in range(
+                        np.uint32(column * side), np.uint32(min(column * side + side, trust.shape[1]))
+                    ):
+                        trust[y, x] = min(trust[y, x] + rate, np.float32(1))

@@ -8,10 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mvos_stream.core.arrays import Array
-from mvos_stream.engine.evidence.backdrop import Backdrop
+from mvos_stream.engine.evidence.backdrop import Known
 from mvos_stream.engine.evidence.change import Change
 from mvos_stream.engine.evidence.colours import Colours
-from mvos_stream.engine.features.raster import Cells
 from mvos_stream.engine.kernel import kernel
 
 COLOUR, COLOUR_WITH_BACKDROP = 0.7, 0.2  # the weight of the subject's colours against the set's
@@ -24,53 +23,66 @@ CALM, CLEAR = 3.0, 3.3  # log-odds against clutter, by place or with colour, fro
 
 
 class Evidence(NamedTuple):
-    """Per pixel, in the active cells."""
+    """Packed (see `Cells`)."""
 
     odds: Array  # float32
     stirred: Array  # bool: change or motion speak for a subject, whatever the colour
     vouched: Array  # bool: and there is no clutter to mistake for one
 
 
+_NOTHING = np.zeros((0, 0), np.float32)
+
+
 def blend(
-    cells: Cells, words: Array, colours: Colours, backdrop: Backdrop, change: Change, motion: Array,
-    no_shadow: Array, no_clutter: Array,
+    words: Array, colours: Colours, known: Known, change: Change, motion: Array | None, no_shadow: Array,
+    no_clutter: Array,
 ) -> Evidence:  # fmt: skip
     """`motion` is log-odds per pixel, for where the backdrop is not trusted. The last two are per cell."""
-    evidence = Evidence(
-        np.empty(words.shape, np.float32), np.zeros(words.shape, bool), np.zeros(words.shape, bool)
+    doubtful = (_NOTHING, _NOTHING) if known.trust is None else (known.trust, motion)
+    tables = colours.odds, colours.usual, colours.against_shade, colours.against_clutter
+    return Evidence(
+        *_blend(words, *tables, known.pixels.words, *doubtful, *change[:3], no_shadow, no_clutter)
     )
-    doubts = (0.0, 0.0) if backdrop.is_plate else (DOUBT_IF_CHANGED, DOUBT_IF_SAME)
-    constants = [COLOUR, COLOUR_WITH_BACKDROP, MOST_USUAL, SUREST, *doubts, STIRRING, LIT, CALM, CLEAR]
-    _blend(
-        cells.boxes, cells.side, words, colours.odds, colours.usual, colours.against_shade,
-        colours.against_clutter, backdrop.pixels.words, backdrop.trust, change.altered, change.covered,
-        change.differs, motion, no_shadow, no_clutter, np.array(constants, np.float32), *evidence,
-    )  # fmt: skip
-    return evidence
 
 
 @kernel
 def _blend(
-    boxes: Array, side: int, words: Array, colour_odds: Array, usual: Array, against_shade: Array,
-    against_clutter: Array, back_words: Array, trust: Array, altered: Array, covered: Array, differs: Array,
-    motion: Array, no_shadow: Array, no_clutter: Array, constants: Array, odds: Array, stirred: Array,
-    vouched: Array,
-) -> None:  # fmt: skip
-    f = np.float32
-    weight, with_backdrop, most_usual, surest, if_changed, if_same, stirring, lit, calm, clear = constants
-    for box in range(len(boxes)):
-        row, column = boxes[box, 0] // side, boxes[box, 2] // side
-        unshaded, uncluttered = no_shadow[row, column], no_clutter[row, column]
-        bonus = lit * max(unshaded, f(0))
-        for y in range(np.int64(boxes[box, 0]), np.int64(boxes[box, 1])):
-            for x in range(np.int64(boxes[box, 2]), np.int64(boxes[box, 3])):
-                word = words[y, x]
-                doubt = (if_changed if differs[y, x] else if_same) * max(colour_odds[back_words[y, x]], f(0))
-                sure, colour = max(trust[y, x] - doubt, f(0)), colour_odds[word]
-                moved, not_clutter = (f(1) - sure) * motion[y, x], uncluttered + against_clutter[word]
-                stirs = sure * min(min(altered[y, x], covered[y, x] + bonus), surest) + moved > stirring
-                stirred[y, x], vouched[y, x] = stirs, stirs & ((uncluttered > calm) | (not_clutter > clear))
-                not_backdrop = altered[y, x] + min(usual[word], most_usual)
-                not_shadow = covered[y, x] + unshaded + against_shade[word]
-                known = min(min(not_backdrop, not_shadow) + with_backdrop * colour, surest)
-                odds[y, x] = min(sure * known + moved + (f(1) - sure) * weight * colour, not_clutter)
+    words: Array, colour_odds: Array, usual: Array, against_shade: Array, against_clutter: Array,
+    back_words: Array, trust: Array, motion: Array, altered: Array, covered: Array, differs: Array,
+    no_shadow: Array, no_clutter: Array,
+) -> tuple[Array, Array, Array]:  # fmt: skip
+    f, count = np.float32, words.shape[1]
+    odds, stirred, vouched = (
+        np.empty(words.shape, f),
+        np.empty(words.shape, np.bool_),
+        np.empty(words.shape, np.bool_),
+    )
+    looked_up, sure, moved = np.empty((4, count), f), np.ones(count, f), np.zeros(count, f)
+    for pixel in range(len(words)):
+        for cell in range(count):
+            word = words[pixel, cell]
+            looked_up[0, cell], looked_up[1, cell] = colour_odds[word], usual[word]
+            looked_up[2, cell], looked_up[3, cell] = against_shade[word], against_clutter[word]
+        for cell in range(trust.shape[1]):
+            sure[cell] = colour_odds[back_words[pixel, cell]]
+        for cell in range(trust.shape[1]):
+            doubt = (f(DOUBT_IF_CHANGED) if differs[pixel, cell] else f(DOUBT_IF_SAME)) * max(
+                sure[cell], f(0)
+            )
+            sure[cell] = max(trust[pixel, cell] - doubt, f(0))
+            moved[cell] = (f(1) - sure[cell]) * motion[pixel, cell]
+        for cell in range(count):
+            colour, not_clutter = looked_up[0, cell], no_clutter[cell] + looked_up[3, cell]
+            not_backdrop = altered[pixel, cell] + min(looked_up[1, cell], f(MOST_USUAL))
+            not_shadow = covered[pixel, cell] + no_shadow[cell] + looked_up[2, cell]
+            known = min(min(not_backdrop, not_shadow) + f(COLOUR_WITH_BACKDROP) * colour, f(SUREST))
+            unknown = moved[cell] + (f(1) - sure[cell]) * f(COLOUR) * colour
+            odds[pixel, cell] = min(sure[cell] * known + unknown, not_clutter)
+        for cell in range(count):
+            unshaded = covered[pixel, cell] + f(LIT) * max(no_shadow[cell], f(0))
+            stirs = sure[cell] * min(min(altered[pixel, cell], unshaded), f(SUREST)) + moved[cell] > f(
+                STIRRING
+            )
+            is_calm = (no_clutter[cell] > f(CALM)) | (no_clutter[cell] + looked_up[3, cell] > f(CLEAR))
+            stirred[pixel, cell], vouched[pixel, cell] = stirs, stirs & is_calm
+    return odds, stirred, vouched

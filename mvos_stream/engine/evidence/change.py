@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from mvos_stream.core.arrays import Array
-from mvos_stream.engine.evidence.backdrop import EDGE_TOLERANCE, Backdrop
+from mvos_stream.engine.evidence.backdrop import EDGE_TOLERANCE, Known
+from mvos_stream.engine.features.cells import channels
 from mvos_stream.engine.features.pixels import Pixels
-from mvos_stream.engine.features.raster import rows
 from mvos_stream.engine.kernel import kernel
 
 WEIGHT = 3.6  # log-odds against a perfect match; three deviations from it say nothing
 FRAME_EDGE_TOLERANCE = 0.05  # as EDGE_TOLERANCE, for the frame's own edges
-BLEED = 0.05  # levels of tint per level of an edge within three pixels: codecs smear colour
+BLEED, BLEED_PX = 0.05, 3  # levels of tint per level of an edge within this reach: codecs smear colour
 DARKEST_SHADOW = 0.45  # the share of the light that a shadow leaves
 SHADOW_TINT = 0.06  # grey levels of tint that a shadow may bring per level of darkening
 SHADOW = 2.3  # the deviations that a shadow counts as
@@ -22,7 +22,7 @@ REPLACED = 1.5  # `Change.covered` from which no light explains a pixel
 
 
 class Change(NamedTuple):
-    """Written on the lines that were asked for."""
+    """Packed (see `Cells`)."""
 
     altered: Array  # float32 log-odds of subject against the backdrop as it is
     covered: Array  # and against the backdrop in another light
@@ -30,72 +30,64 @@ class Change(NamedTuple):
     replaced: Array  # bool: by more than light can explain
 
 
-def change(pixels: Pixels, backdrop: Backdrop, lines: Array) -> Change:
-    shape, back = pixels.slope.shape, backdrop.pixels
-    found = Change(
-        *(np.empty(shape, np.float32) for _ in range(2)), *(np.zeros(shape, bool) for _ in range(2))
-    )
-    brighter = BRIGHTER if backdrop.is_plate else BRIGHTER_IF_LEARNED
-    tolerances = np.array(
-        [*backdrop.light.noise, EDGE_TOLERANCE, FRAME_EDGE_TOLERANCE, BLEED, WEIGHT], np.float32
-    )
-    shadows = np.array(
-        [DARKEST_SHADOW, SHADOW_TINT, SHADOW, brighter, TEXTURE, TEXTURE_NOISE, REPLACED], np.float32
-    )
-    _change(
-        lines, rows(pixels.image), pixels.slope, rows(back.image), back.slope, tolerances, shadows, *found
-    )
-    return found
+def change(pixels: Pixels, known: Known) -> Change:
+    """`pixels` have a halo of BLEED_PX."""
+    brighter, back = BRIGHTER if known.trust is None else BRIGHTER_IF_LEARNED, known.pixels
+    constants = *known.noise, EDGE_TOLERANCE, WEIGHT, SHADOW, brighter, TEXTURE
+    return Change(*_change(*pixels[:3], *back[:3], constants))
 
 
 @kernel
 def _change(
-    lines: Array, image: Array, slope: Array, back: Array, back_slope: Array, tolerances: Array,
-    shadows: Array, altered: Array, covered: Array, differs: Array, replaced: Array,
-) -> None:  # fmt: skip
-    f, n, (height, width) = np.float32, np.uint64, slope.shape
-    noise, tint_noise, back_edge, frame_edge, bleed, weight = tolerances
-    darkest, shadow_tint, shadow, brighter, texture, grain, replacing = shadows
-    ratios, nearby = np.empty(width, np.float32), np.zeros(width, np.float32)
-    for line in range(len(lines)):
-        y, left, right = lines[line, 0], np.int64(lines[line, 1]), np.int64(lines[line, 2])
-        above, below = np.uint32(max(y - 3, 0)), np.uint32(min(y + 3, height - 1))
-        for x in range(max(int(left), 3), min(int(right), width - 3)):
-            across = f(image[y, n(3 * x + 10)]) - f(image[y, n(3 * x - 8)])
-            nearby[n(x)] = max(
-                abs(across), abs(f(image[below, n(3 * x + 1)]) - f(image[above, n(3 * x + 1)]))
+    colour: Array, green: Array, slope: Array, back: Array, back_green: Array, back_slope: Array,
+    constants: tuple[float, ...],
+) -> tuple[Array, Array, Array, Array]:  # fmt: skip
+    f, side, count = np.float32, len(back_green) - 2, slope.shape[1]
+    noise, tint_noise, back_edge = f(constants[0]), f(constants[1]), f(constants[2])
+    weight, shadow, brighter, texture = f(constants[3]), f(constants[4]), f(constants[5]), f(constants[6])
+    altered, covered, ratios, nearby = (
+        np.empty(slope.shape, f),
+        np.empty(slope.shape, f),
+        np.empty(count, f),
+        np.empty(count, f),
+    )
+    differs, replaced = np.empty(slope.shape, np.bool_), np.empty(slope.shape, np.bool_)
+    for pixel in range(len(slope)):
+        y, x = pixel // side + BLEED_PX, pixel % side + BLEED_PX
+        left, right = green[y, x - BLEED_PX], green[y, x + BLEED_PX]
+        above, below = green[y - BLEED_PX, x], green[y + BLEED_PX, x]
+        for cell in range(count):
+            nearby[cell] = max(abs(f(right[cell]) - f(left[cell])), abs(f(below[cell]) - f(above[cell])))
+        for cell in range(count):
+            (b, g, r), (back_b, back_g, back_r) = channels(colour[pixel, cell]), channels(back[pixel, cell])
+            edge = max(
+                back_edge * f(back_slope[pixel, cell]), f(FRAME_EDGE_TOLERANCE) * f(slope[pixel, cell])
             )
-        for x in range(left, right):
-            b, g, r = f(image[y, 3 * x]), f(image[y, 3 * x + 1]), f(image[y, 3 * x + 2])
-            back_b, back_g, back_r = f(back[y, 3 * x]), f(back[y, 3 * x + 1]), f(back[y, 3 * x + 2])
-            edge = max(back_edge * f(back_slope[y, x]), frame_edge * f(slope[y, x]))
             # The difference is split into light, along the backdrop's colour, and tint, across it.
             power = back_b * back_b + back_g * back_g + back_r * back_r + f(30)
-            ratios[x] = ratio = (b * back_b + g * back_g + r * back_r + f(30)) / power
+            ratios[cell] = ratio = (b * back_b + g * back_g + r * back_r + f(30)) / power
             tint = (b - ratio * back_b) ** 2 + (g - ratio * back_g) ** 2 + (r - ratio * back_r) ** 2
-            unit, tolerance = (
-                np.sqrt(power * f(1 / 3)) / (noise + edge),
-                tint_noise + edge + bleed * nearby[x],
-            )
+            unit = np.sqrt(power * f(1 / 3)) / (noise + edge)
+            tolerance = tint_noise + edge + f(BLEED) * nearby[cell]
             apart = np.sqrt(((ratio - f(1)) * unit) ** 2 + tint / tolerance**2)
-            differs[y, x], altered[y, x] = apart > f(3), weight * (apart * f(1 / 3) - f(1))
-            tint /= (tolerance + shadow_tint * abs(back_g - g)) ** 2
-            apart = np.sqrt((shadow + max(darkest - ratio, f(0)) * unit) ** 2 + tint)
-            covered[y, x] = weight * (apart * f(1 / 3) - f(1)) + (brighter if ratio > f(1) else f(0))
+            differs[pixel, cell], altered[pixel, cell] = apart > f(3), weight * (apart * f(1 / 3) - f(1))
+            tint /= (tolerance + f(SHADOW_TINT) * abs(back_g - g)) ** 2
+            apart = np.sqrt((shadow + max(f(DARKEST_SHADOW) - ratio, f(0)) * unit) ** 2 + tint)
+            covered[pixel, cell] = weight * (apart * f(1 / 3) - f(1)) + (brighter if ratio > f(1) else f(0))
         # A shadow keeps the backdrop's texture, and a subject hides it.
-        above, below = np.uint32(max(y - 1, 0)), np.uint32(min(y + 1, height - 1))
-        for x in range(left + (left == 0), right - (right == width)):
-            after, before, green = n(3 * x + 4), n(3 * x - 2), n(3 * x + 1)
-            across, down = (
-                f(image[y, after]) - f(image[y, before]),
-                f(image[below, green]) - f(image[above, green]),
-            )
+        left, right, above, below = green[y, x - 1], green[y, x + 1], green[y - 1, x], green[y + 1, x]
+        y, x = pixel // side + 1, pixel % side + 1
+        back_left, back_right = back_green[y, x - 1], back_green[y, x + 1]
+        back_above, back_below = back_green[y - 1, x], back_green[y + 1, x]
+        for cell in range(count):
+            across, down = f(right[cell]) - f(left[cell]), f(below[cell]) - f(above[cell])
             flat = across * across + down * down
-            across -= ratios[x] * (f(back[y, after]) - f(back[y, before]))
-            down -= ratios[x] * (f(back[below, green]) - f(back[above, green]))
+            across -= ratios[cell] * (f(back_right[cell]) - f(back_left[cell]))
+            down -= ratios[cell] * (f(back_below[cell]) - f(back_above[cell]))
             kept = across * across + down * down
-            hidden = texture * (kept - flat) / (kept + flat + grain * noise * noise)
-            altered[y, x] += hidden
-            covered[y, x] += hidden
-        for x in range(left, right):
-            replaced[y, x] = differs[y, x] & (covered[y, x] > replacing)
+            ratios[cell] = texture * (kept - flat) / (kept + flat + f(TEXTURE_NOISE) * noise * noise)
+        for cell in range(count):
+            altered[pixel, cell] += ratios[cell]
+            covered[pixel, cell] = against_light = covered[pixel, cell] + ratios[cell]
+            replaced[pixel, cell] = differs[pixel, cell] & (against_light > f(REPLACED))
+    return altered, covered, differs, replaced

@@ -3,9 +3,12 @@
 Times are in seconds of the subject's own clock, which runs slowly while the subject does.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from mvos_stream.core.arrays import Array, Image
+from mvos_stream.engine.features.cells import Cells, channels
 from mvos_stream.engine.features.pixels import Pixels
 from mvos_stream.engine.kernel import kernel
 
@@ -13,68 +16,87 @@ MOVING, MOVING_S = 1.0, 0.025  # log-odds of a pixel that has just moved, and ho
 STILL, STILL_S = 3.2, 0.07  # log-odds against a still pixel, and how long they take to build up
 DEVIATIONS, LEAST_LEVELS = 2.4, 1.7  # of the noise, and grey levels at least, for a pixel to have moved
 SHIMMER, IN_THE_DARK = 0.09, 0.6  # more levels per unit of slope; the share of the noise that black has
-FLAT, STEEP = (
-    0.28,
-    16.0,
-)  # what stillness counts where the picture is flat; the slope from which it counts in full
+FLAT, STEEP = 0.28, 16.0  # what stillness counts in flat parts; the slope from which it counts in full
 PROBE_STRIDE = 16
 PROTECTION = 0.3  # how far the subject's colours excuse stillness, per unit of their log-odds
+RECENT_S = 0.05  # a pixel that moved longer ago vouches for nothing, and may be a ghost
+
+
+class Movement(NamedTuple):
+    """Packed (see `Cells`)."""
+
+    odds: Array  # float32
+    moves: Array  # bool: in this very instant
+    is_recent: Array  # bool: within RECENT_S
+    rests: Array  # bool: it has been watched for that long, and has not
 
 
 class Motion:
-    def __init__(self, image: Image) -> None:
-        self._held = image.copy()  # the colour that each pixel took when it last moved
-        self._probes = image[::PROBE_STRIDE, ::PROBE_STRIDE].astype(np.int16).ravel()
-        self.moved_at = np.zeros(image.shape[:2])  # 0: never. float32 would blur the frames of a long day
+    def __init__(self, image: Image, everywhere: Cells) -> None:
+        # Per pixel of every cell: the colour that it took when it last moved, and when that was.
+        self._held = Pixels.read(image, everywhere).colour
+        self._moved_at = np.zeros(self._held.shape)  # 0: never. float32 would blur the frames of a long day
+        self._probes = image[::PROBE_STRIDE, ::PROBE_STRIDE].copy()
 
-    def odds(self, pixels: Pixels, lines: Array, colour_odds: Array, now: float) -> Array:
-        """float32 log-odds on `lines`. `colour_odds` is per word."""
-        odds = np.empty(pixels.slope.shape, np.float32)
-        probes = pixels.image[::PROBE_STRIDE, ::PROBE_STRIDE].astype(np.int16).ravel()
-        gaps, self._probes = np.minimum(np.abs(probes - self._probes), 6), probes
+    def read(self, image: Image, pixels: Pixels, cells: Cells, colour_odds: Array, now: float) -> Movement:
+        """`pixels` are the image's, and `colour_odds` is per word."""
         # From frame to frame, so that a codec's key frame raises it for just that frame.
-        levels = LEAST_LEVELS + DEVIATIONS * float(gaps.mean())
-        constants = np.array(
-            [MOVING, MOVING_S, STILL, STILL_S, levels, PROTECTION, SHIMMER, IN_THE_DARK, FLAT, STEEP],
-            np.float32,
-        )
-        _motion(lines, *pixels, colour_odds, constants, now, self._held, self.moved_at, odds)
-        return odds
-
-    def vouch_if_moved(self, lines: Array, since_s: float, vouched: Array) -> None:
-        """Clear `vouched` where a pixel has not moved since then."""
-        _vouch(lines, self.moved_at, max(since_s, 0.0), vouched)
+        levels = LEAST_LEVELS + DEVIATIONS * _flicker(image, self._probes)
+        found = _motion(
+            cells.place, pixels.colour, pixels.slope, pixels.words, colour_odds, (MOVING, STILL, levels, now),
+            self._held, self._moved_at,
+        )  # fmt: skip
+        return Movement(*found)
 
 
 @kernel
-def _vouch(lines: Array, moved_at: Array, since_s: float, vouched: Array) -> None:
-    for line in range(len(lines)):
-        y = lines[line, 0]
-        for x in range(np.int64(lines[line, 1]), np.int64(lines[line, 2])):
-            vouched[y, x] &= moved_at[y, x] > since_s
+def _flicker(image: Image, probes: Array) -> float:
+    """The usual change of the probes, which are then brought up to date."""
+    total = 0
+    for y in range(probes.shape[0]):
+        for x in range(probes.shape[1]):
+            for channel in range(3):
+                level = image[y * PROBE_STRIDE, x * PROBE_STRIDE, channel]
+                total += min(abs(np.int64(level) - np.int64(probes[y, x, channel])), 6)
+                probes[y, x, channel] = level
+    return total / probes.size
 
 
 @kernel
 def _motion(
-    lines: Array, image: Image, slope: Array, words: Array, colour_odds: Array, constants: Array,
-    now: float, held: Image, moved_at: Array, odds: Array,
-) -> None:  # fmt: skip
-    f = np.float32
-    moving, moving_s, still, still_s, levels, protection, shimmer, dark, flat, steepest = constants
-    for line in range(len(lines)):
-        y = lines[line, 0]
-        for x in range(np.int64(lines[line, 1]), np.int64(lines[line, 2])):
-            squared, steep = f(0), f(slope[y, x])
-            for channel in range(3):
-                squared += (f(image[y, x, channel]) - f(held[y, x, channel])) ** 2
-            tolerance = levels * (dark + (f(1) - dark) * f(1 / 128) * f(image[y, x, 1])) + shimmer * steep
-            if squared > f(3) * tolerance**2:
-                moved_at[y, x] = now
-                for channel in range(3):
-                    held[y, x, channel] = image[y, x, channel]
-            age = f(now - moved_at[y, x])
+    place: Array, colour: Array, slope: Array, words: Array, colour_odds: Array, constants: tuple[float, ...],
+    held: Array, moved_at: Array,
+) -> tuple[Array, Array, Array, Array]:  # fmt: skip
+    f, count, now = np.float32, len(place), constants[3]
+    moving, still, levels = f(constants[0]), f(constants[1]), f(constants[2])
+    odds, moves = np.empty(slope.shape, f), np.empty(slope.shape, np.bool_)
+    is_recent, rests = np.empty(slope.shape, np.bool_), np.empty(slope.shape, np.bool_)
+    before, last, own = np.empty(count, np.uint32), np.empty(count), np.empty(count, f)
+    for pixel in range(len(slope)):
+        for cell in range(count):
+            before[cell], last[cell] = held[pixel, place[cell]], moved_at[pixel, place[cell]]
+            own[cell] = colour_odds[words[pixel, cell]]
+        for cell in range(count):
+            seen, was, when = colour[pixel, cell], before[cell], last[cell]
+            (b, g, r), (held_b, held_g, held_r) = channels(seen), channels(was)
+            tolerance = levels * (f(IN_THE_DARK) + f((1 - IN_THE_DARK) / 128) * g) + f(SHIMMER) * f(
+                slope[pixel, cell]
+            )
+            moved = (b - held_b) ** 2 + (g - held_g) ** 2 + (r - held_r) ** 2 > f(3) * tolerance**2
+            moves[pixel, cell], before[cell], last[cell] = (
+                moved,
+                seen if moved else was,
+                now if moved else when,
+            )
+        for cell in range(count):
+            held[pixel, place[cell]], moved_at[pixel, place[cell]] = before[cell], last[cell]
+        for cell in range(count):
+            age, ever = f(now - last[cell]), last[cell] > 0
             # Stillness says little where the picture is flat or has the subject's colours.
-            against = min(age / still_s, f(1)) * min(flat + steep / steepest, f(1))
-            against *= max(f(1) - protection * max(colour_odds[words[y, x]], f(0)), f(0))
-            fresh = max(f(1) - age / moving_s, f(0)) if moved_at[y, x] else f(0)
-            odds[y, x] = moving * fresh - still * against
+            against = min(age * f(1 / STILL_S), f(1)) * min(
+                f(FLAT) + f(slope[pixel, cell]) * f(1 / STEEP), f(1)
+            )
+            against *= max(f(1) - f(PROTECTION) * max(own[cell], f(0)), f(0))
+            odds[pixel, cell] = moving * max(f(1) - age * f(1 / MOVING_S), f(0)) * f(ever) - still * against
+            is_recent[pixel, cell], rests[pixel, cell] = ever & (age < f(RECENT_S)), age > f(RECENT_S)
+    return odds, moves, is_recent, rests

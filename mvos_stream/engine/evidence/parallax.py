@@ -55,20 +55,23 @@ def recall(
 ) -> Recall:
     """`distance` is the subject's, and `floor` a plane as in `Volume`."""
     lens, eye, (images, masks, poses) = shot.lens, shot.pose.centre, keyframes
-    rays = lens.rays(regions.centre, shot.pose)
+    cells = regions.cells
+    rays = lens.cell_directions(cells.side).take(cells.place, axis=0) @ shot.pose.R
     far = np.full(len(rays), 1e3 * distance)
     if floor is not None:
         far = np.minimum(far, abs(floor[3] - eye @ floor[:3]) / np.maximum(-rays @ floor[:3], 1e-30))
     ends = (eye + np.array([far, np.minimum(far, NEAREST * distance)])[..., None] * rays).reshape(-1, 3)
     seen = np.array([lens.camera.project(ends, pose) for pose in poses])
-    shifts = ((seen + 0.5) / lens.raster.step - 0.5).reshape(len(poses), 2, -1, 2) - regions.centre
+    shifts = ((seen + 0.5) / lens.raster.step).reshape(len(poses), 2, -1, 2) - (
+        cells.corner.T + cells.side / 2
+    )
     shifts = np.nan_to_num(shifts, nan=-1e4).astype(np.float32)
     best = np.empty((len(regions), 6), np.float32)
     _sweep(*pick_probes(regions, shot.image), images, masks, shifts, MOST_DEPTHS, HIDDEN, best)
     difference, open_share, in_oldest = best[:, 3:].T
     sure = np.maximum(_matching(difference), open_share**4)
     image, trust = shot.image.copy(), np.zeros(lens.raster.shape, np.float32)
-    _warp(regions.labels, regions.cells.lines, best, sure, images, masks, image, trust)
+    _warp(regions.owner, regions.cells.corner, regions.cells.side, best, sure, images, masks, image, trust)
     return Recall(image, trust, difference, _matching(in_oldest))
 
 
@@ -157,19 +160,16 @@ def _sweep(
 
 @kernel
 def _warp(
-    labels: Array,
-    lines: Array,
-    best: Array,
-    sure: Array,
-    images: Array,
-    masks: Array,
-    back: Image,
+    owner: Array, corner: Array, side: int, best: Array, sure: Array, images: Array, masks: Array, back: Image,
     trust: Array,
-) -> None:
-    for line in range(len(lines)):
-        y = lines[line, 0]
-        for x in range(np.int64(lines[line, 1]), np.int64(lines[line, 2])):
-            own = labels[y, x]
+) -> None:  # fmt: skip
+    for cell in range(len(best)):
+        for pixel in range(len(owner)):
+            own = owner[pixel, cell]
+            if own == len(best):
+                continue
+            down = np.uint32(pixel) // np.uint32(side)
+            y, x = np.uint32(corner[1, cell] + down), np.uint32(corner[0, cell] + pixel - down * side)
             key, u, v = int(best[own, 0]), np.float32(x) + best[own, 1], np.float32(y) + best[own, 2]
             if key >= 0 and _is_open(masks, key, u, v):
                 blue, green, red = _colour_at(images, key, u, v)

@@ -4,8 +4,10 @@ import numpy as np
 
 from mvos_stream.core.arrays import Array, Image
 from mvos_stream.engine.evidence.backdrop import Backdrop
+from mvos_stream.engine.features.cells import Cells
+from mvos_stream.engine.features.grids import grow
 from mvos_stream.engine.features.pixels import Pixels
-from mvos_stream.engine.features.raster import Cells, Raster
+from mvos_stream.engine.features.raster import Raster
 from mvos_stream.engine.kernel import kernel
 
 STAY_S = 2.0  # for so long a cell must differ from the backdrop, clear of the subject
@@ -16,48 +18,62 @@ STALE_NOISE = 7.0  # grey levels: a misfit all over the picture reads as more no
 
 class Plate:
     def __init__(self, raster: Raster, side: int, backdrop: Backdrop) -> None:
-        self.image = backdrop.pixels.image.copy()
+        self.image = backdrop.image.copy()
         self.is_stale = False
+        self.original: Array | None = None  # per cell, whether none near it is renewed; None if all are so
         self._raster, self._side, self._backdrop = raster, side, backdrop
         self._differing_s = np.zeros(raster.grid(side), np.float32)
-        self.renewed = np.zeros(raster.grid(side), bool)
+        self._renewed = np.zeros(raster.grid(side), bool)
 
-    def restore(self, image: Image, changed: Array) -> bool:
-        """Give the plate back to the renewed cells among `changed` that show it again; returns if any did."""
-        doubtful = changed & self.renewed
-        if not doubtful.any():
-            return False
-        gaps = np.empty(np.count_nonzero(doubtful), np.float32)
-        _mean_gaps(Cells.of(self._raster, self._side, doubtful.view(np.uint8)).boxes, image, self.image, gaps)
-        doubtful[doubtful] = gaps < RESTORED * max(self._backdrop.light.noise) + 1
-        self.renewed &= ~doubtful
-        return self._take(self.image, doubtful)
+    def restore(self, image: Image, changed: Array) -> None:
+        """Give the plate back to the renewed cells among `changed` that show it again, and unmark those."""
+        if self.original is None or not (doubtful := changed & self._renewed).any():
+            return
+        cells, light = Cells.of(self._raster, self._side, doubtful), self._backdrop.light
+        seen, known = Pixels.read(image, cells, light.gains(cells)), Pixels.read(self.image, cells)
+        restored = _mean_gaps(seen.colour, known.colour) < RESTORED * max(light.noise) + 1
+        if restored.any():
+            cells = Cells.of(self._raster, self._side, cells.on_grid(restored))
+            self._take(Pixels.read(self.image, cells), cells, renewed=False)
+            changed.flat[cells.place] = False
 
     def renew(self, image: Image, changed: Array, clear: Array, seconds: float) -> None:
         """Per cell: whether it differs from the backdrop, and whether it is well clear of the subject."""
-        self._differing_s = (self._differing_s + np.float32(seconds)) * (changed & clear)
-        due = self._differing_s > STAY_S
-        self._differing_s[due] = 0
-        self.renewed |= due
-        self._take(image, due)
-        unfit = np.count_nonzero((changed | self.renewed) & clear)
-        is_unfit = bool(unfit > STALE * np.count_nonzero(clear) + 0.02 * clear.size)
-        self.is_stale = is_unfit or self._backdrop.light.noise.light > STALE_NOISE
+        light = self._backdrop.light
+        any_due, is_unfit = _wait(changed, clear, self._renewed, seconds, self._differing_s)
+        if any_due:
+            due = self._differing_s > STAY_S
+            cells, self._differing_s[due] = Cells.of(self._raster, self._side, due), 0
+            self._take(Pixels.read(image, cells, light.gains(cells)), cells, renewed=True)
+        self.is_stale = is_unfit or light.noise.light > STALE_NOISE
 
-    def _take(self, image: Image, chosen: Array) -> bool:
-        if chosen.any():
-            lines = Cells.of(self._raster, self._side, chosen.view(np.uint8)).lines
-            self._backdrop.take(Pixels.read(image, lines), lines)
-        return bool(chosen.any())
+    def _take(self, pixels: Pixels, cells: Cells, renewed: bool) -> None:
+        self._backdrop.take(pixels, cells)
+        self._renewed.flat[cells.place] = renewed
+        self.original = grow(self._renewed, 1) == 0 if self._renewed.any() else None
 
 
 @kernel
-def _mean_gaps(boxes: Array, first: Image, second: Image, gaps: Array) -> None:
-    for box in range(len(boxes)):
-        total = count = 0
-        for y in range(np.int64(boxes[box, 0]), np.int64(boxes[box, 1])):
-            for x in range(np.int64(boxes[box, 2]), np.int64(boxes[box, 3])):
-                for channel in range(3):
-                    total += int(abs(np.int32(first[y, x, channel]) - np.int32(second[y, x, channel])))
-                count += 3
-        gaps[box] = total / count
+def _wait(changed: Array, clear: Array, renewed: Array, seconds: float, waited_s: Array) -> tuple[bool, bool]:
+    """Returns whether any cell has differed for long enough, and whether too much of the set is unfit."""
+    differs, is_clear, is_renewed, waits = changed.ravel(), clear.ravel(), renewed.ravel(), waited_s.ravel()
+    f, due, unfit, seen = np.float32, 0, 0, 0
+    for cell in range(len(waits)):
+        waits[cell] = (waits[cell] + f(seconds)) * f(differs[cell] & is_clear[cell])
+        due += waits[cell] > f(STAY_S)
+        unfit += (differs[cell] | is_renewed[cell]) & is_clear[cell]
+        seen += is_clear[cell]
+    return due > 0, unfit > STALE * seen + 0.02 * len(waits)
+
+
+@kernel
+def _mean_gaps(first: Array, second: Array) -> Array:
+    gaps = np.zeros(first.shape[1], np.float32)
+    for pixel in range(len(first)):
+        for cell in range(len(gaps)):
+            for shift in (0, 8, 16):
+                gap = np.int32(first[pixel, cell] >> shift & 255) - np.int32(
+                    second[pixel, cell] >> shift & 255
+                )
+                gaps[cell] += np.float32(abs(gap)) / np.float32(3 * len(first))
+    return gaps

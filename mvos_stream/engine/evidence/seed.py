@@ -6,6 +6,7 @@ import numpy as np
 from mvos_stream.core.arrays import Array, Mask
 from mvos_stream.engine.evidence.blend import Evidence
 from mvos_stream.engine.evidence.change import Change
+from mvos_stream.engine.features.cells import Cells
 from mvos_stream.engine.features.pixels import LATTICE_WORDS
 from mvos_stream.engine.kernel import kernel
 
@@ -29,8 +30,10 @@ class Seed:
         return self.strength > 0.5
 
     @property
-    def colours(self) -> Array:
+    def colours(self) -> Array | None:
         """Word counts of the seed, as far as it still holds."""
+        if not self.strength and not self._is_pinned:
+            return None
         return np.asarray(self._colours * np.float32(self.strength) + self._pinned_colours)
 
     def pin(self, region: Array) -> None:
@@ -38,24 +41,20 @@ class Seed:
         self._pinned, self._is_pinned = region, bool(region.any())
         self._pinned_colours = self._count(self._found * region)
 
-    def hold(self, lines: Array, change: Change, trust: Array, odds: Array) -> None:
+    def hold(self, cells: Cells, change: Change, trust: Array, odds: Array) -> None:
         """Draw `odds` towards the seed where nothing has changed, but never against a trusted backdrop."""
         if self.strength or self._is_pinned:
-            constants = np.array([self.strength, ODDS, ODDS_OUTSIDE, GONE], np.float32)
-            masks = self._mask, self._found, self._pinned
-            _hold(lines, *masks, change.differs, change.replaced, change.altered, trust, constants, odds)
+            masks = map(cells.pack, (self._mask, self._found, self._pinned))
+            _hold(*masks, change.differs, change.replaced, change.altered, trust, self.strength, odds)
 
     def veto(
-        self, lines: Array, words: Array, colour_odds: Array, differs: Array, trust: Array, evidence: Evidence
+        self, cells: Cells, words: Array, colour_odds: Array, differs: Array, trust: Array, evidence: Evidence
     ) -> None:
         """What the subject uncovers has moved too, so under the seed only its colours are vouched for."""
-        constants = np.array([OWN_COLOUR, UNCOVERED], np.float32)
-        _veto(
-            lines, self._found, words, colour_odds, differs, trust, constants, evidence.vouched, evidence.odds
-        )
+        _veto(cells.at, self._found, words, colour_odds, differs, trust, evidence.vouched, evidence.odds)
 
     def confine(self, differs: Array) -> None:
-        """Keep only what lies among changed pixels: beside a lively subject, the rest is the set."""
+        """Keep only what lies among the changed pixels of an image: beside a lively subject, the rest is set."""
         among = cv2.morphologyEx(differs.view(np.uint8), cv2.MORPH_CLOSE, np.ones((GAP_PX,) * 2, np.uint8))
         self._mask = self._found * (among > 0)
         self._colours = self._count(self._mask)
@@ -73,31 +72,34 @@ class Seed:
 
 @kernel
 def _hold(
-    lines: Array, mask: Mask, found: Mask, pinned: Array, differs: Array, replaced: Array, altered: Array,
-    trust: Array, constants: Array, odds: Array,
+    mask: Array, found: Array, pinned: Array, differs: Array, replaced: Array, altered: Array, trust: Array,
+    strength: float, odds: Array,
 ) -> None:  # fmt: skip
-    strength, inside, outside, gone = constants
-    for line in range(len(lines)):
-        y = lines[line, 0]
-        for x in range(np.int64(lines[line, 1]), np.int64(lines[line, 2])):
-            if differs[y, x] and (not pinned[y, x] or replaced[y, x] or altered[y, x] > gone):
-                continue
-            pull, held = (np.float32(1), found[y, x]) if pinned[y, x] else (strength, mask[y, x])
-            if held:
-                odds[y, x] += pull * (1 - trust[y, x]) * (inside - odds[y, x])
-            else:
-                odds[y, x] += pull * min(outside - odds[y, x], 0)
+    f = np.float32
+    for pixel in range(len(odds)):
+        for cell in range(odds.shape[1]):
+            is_pinned, now = pinned[pixel, cell] > 0, odds[pixel, cell]
+            gone = differs[pixel, cell] & (
+                ~is_pinned | replaced[pixel, cell] | (altered[pixel, cell] > f(GONE))
+            )
+            held = (mask[pixel, cell] > 0) | (is_pinned & (found[pixel, cell] > 0))
+            inside, outside = (f(1) - trust[pixel, cell]) * (f(ODDS) - now), min(f(ODDS_OUTSIDE) - now, f(0))
+            pull = (f(1) if is_pinned else f(strength)) * f(~gone)
+            odds[pixel, cell] = now + pull * (inside if held else outside)
 
 
 @kernel
 def _veto(
-    lines: Array, found: Mask, words: Array, colour_odds: Array, differs: Array, trust: Array,
-    constants: Array, vouched: Array, odds: Array,
+    at: Array, found: Mask, words: Array, colour_odds: Array, differs: Array, trust: Array, vouched: Array,
+    odds: Array,
 ) -> None:  # fmt: skip
-    own_colour, uncovered = constants
-    for line in range(len(lines)):
-        y = lines[line, 0]
-        for x in range(np.int64(lines[line, 1]), np.int64(lines[line, 2])):
-            if found[y, x] and trust[y, x] < 0.5 and colour_odds[words[y, x]] < own_colour:
-                vouched[y, x] = False
-                odds[y, x] -= uncovered * differs[y, x]
+    seeded = found.ravel()
+    for pixel in range(len(odds)):
+        for cell in range(odds.shape[1]):
+            if (
+                seeded[at[pixel, cell]]
+                and trust[pixel, cell] < 0.5
+                and colour_odds[words[pixel, cell]] < OWN_COLOUR
+            ):
+                vouched[pixel, cell] = False
+                odds[pixel, cell] -= UNCOVERED * differs[pixel, cell]

@@ -16,21 +16,20 @@ class SlipWatch:
     def __init__(self) -> None:
         self._changed, self._unchecked_s = 0.0, 0.0
 
-    def check(self, back: Image, image: Image, changed: float, elapsed_s: float) -> Array | None:
-        """The 2 x 3 matrix that takes the backdrop to the image, if it has slipped.
-
-        `changed` is the share of the set that differs. A screen keeps it high, so checks are rationed.
-        """
+    def is_due(self, changed: float, elapsed_s: float) -> bool:
+        """`changed` is the share of the set that differs. A screen keeps it high, so checks are rationed."""
         self._unchecked_s += elapsed_s
         before, self._changed = self._changed, changed
         if changed < SUSPICIOUS or (changed - before < SUSPICIOUS and self._unchecked_s < CHECK_S):
-            return None
+            return False
         self._unchecked_s = 0.0
-        return slip_between(back, image)
+        return True
 
 
-def slip_between(back: Image, image: Image) -> Array | None:
+def slip_between(back: Image, image: Image, gains: Array) -> Array | None:
+    """The 2 x 3 matrix that takes the backdrop to the image, if it has slipped. `gains` is green's, as a grid."""
     before, after = (cv2.extractChannel(picture, 1) for picture in (back, image))
+    after = cv2.multiply(after, cv2.resize(gains, after.shape[::-1]), dtype=cv2.CV_8U)
     found = cv2.goodFeaturesToTrack(cv2.pyrDown(before), CORNERS, 0.01, max(before.shape) / 60)
     if found is None or len(found) < FEWEST_CORNERS:
         return None

@@ -53,7 +53,7 @@ def spread_marks(layer: Layer, volume: Volume, rng: np.random.Generator) -> None
 
 def carry_marks(sheet: Sheet, before: Sheet, flow_links: Links) -> None:
     """A superpixel keeps a mark if most of it flows from marked superpixels of its own tone."""
-    if not before.marks.any():
+    if not np.count_nonzero(before.marks):
         return
     links = Links(*(part[flow_links.second >= 0] for part in flow_links))
     say = links.weight / (1 + (tone_steps(links, sheet.regions, before.regions) / (2 * SAME_SURFACE)) ** 4)

@@ -2,10 +2,12 @@
 
 from typing import Protocol
 
+import numpy as np
+
 from mvos_stream.core.arrays import Array, Image
 from mvos_stream.engine.features import fast_slic
-from mvos_stream.engine.features.raster import Cells
-from mvos_stream.engine.features.superpixels import Superpixels, superpixels
+from mvos_stream.engine.features.cells import Cells
+from mvos_stream.engine.features.superpixels import Superpixels, from_owners, superpixels
 
 
 class BackEnd(Protocol):
@@ -33,4 +35,4 @@ def _by_fast_slic(
     image: Image, tone: Array, cells: Cells, compactness: float, rounds: int, lightness: float = 1.0
 ) -> Superpixels:
     """Its distance and its rounds are not ours, so it keeps settings of its own."""
-    return fast_slic.from_labels(fast_slic.labels_of(image, cells), tone, cells)
+    return from_owners(cells.pack(fast_slic.labels_of(image, cells).view(np.uint16)), tone, cells)

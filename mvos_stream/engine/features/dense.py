@@ -10,9 +10,9 @@ import numpy as np
 
 from mvos_stream.core.arrays import Array, Image
 from mvos_stream.engine.features.back_end import BackEnd, builtin
-from mvos_stream.engine.features.raster import Cells
+from mvos_stream.engine.features.cells import Cells
 from mvos_stream.engine.features.superpixels import Superpixels
-from mvos_stream.engine.features.tone import tones
+from mvos_stream.engine.features.tone import pack_tones, tone_image
 from mvos_stream.engine.features.words import Vocabulary, histograms, pixel_features
 from mvos_stream.engine.links.adjacent import adjacent
 from mvos_stream.engine.sheet import Sheet, Shot
@@ -53,11 +53,11 @@ def describe(
     """Without a vocabulary, one is learned from these images."""
     gains = _gains(shots) if detail.levelled else np.ones(len(shots))
 
-    def drawn(shot: Shot, gain: float) -> tuple[Sheet, Redraw]:
+    def drawn(shot: Shot, gain: float) -> tuple[Sheet, Array, Redraw]:
         return _sheet(shot, gain, detail, back_end)
 
-    sheets, redraws = zip(*workers.map(drawn, shots, gains), strict=True)
-    features = workers.map(lambda sheet: pixel_features(sheet.tone, detail.stride), sheets)
+    sheets, tones, redraws = zip(*workers.map(drawn, shots, gains), strict=True)
+    features = workers.map(lambda tone: pixel_features(tone, detail.stride), tones)
     known = vocabulary or Vocabulary.learn(features, rng)
 
     def in_words(sheet: Sheet, redraw: Redraw, vectors: tuple[Array, Array]) -> Described:
@@ -70,7 +70,7 @@ def describe(
 def redrawn(view: Described, cells: Cells) -> Described:
     """The same view, with new superpixels in other cells."""
     old, regions = view.sheet, view.redraw(cells)
-    sheet = Sheet(old.shot, old.tone, regions, adjacent(regions), old.evidence)
+    sheet = Sheet(old.shot, old.toned, regions, adjacent(regions), old.evidence)
     if old.marks.any():
         sheet.marks = regions.mean_of(old.regions.paint(old.marks.astype(np.float32)))
     return replace(view, sheet=sheet, histograms=histograms(regions, view.words, view.stride))
@@ -82,15 +82,18 @@ def _gains(shots: Sequence[Shot]) -> Array:
     return np.where(gains > UNDEREXPOSED, gains, 1)
 
 
-def _sheet(shot: Shot, gain: float, detail: Detail, back_end: BackEnd) -> tuple[Sheet, Redraw]:
+def _sheet(shot: Shot, gain: float, detail: Detail, back_end: BackEnd) -> tuple[Sheet, Array, Redraw]:
     raster = shot.lens.raster
     cells = Cells.of(raster, max(round((raster.shape[0] * raster.shape[1] / detail.superpixels) ** 0.5), 4))
     image: Image = (
         shot.image if gain == 1 else np.asarray(cv2.convertScaleAbs(shot.image, alpha=gain), np.uint8)
     )
-    tone = tones(image, cells)
+    tone = tone_image(image)
     smooth = cv2.GaussianBlur(tone, (0, 0), DENOISE_PX)
-    regions = back_end(image, smooth, cells, COMPACTNESS, ROUNDS)
+
+    def draw(cells: Cells, rounds: int = REDRAW_ROUNDS) -> Superpixels:
+        return back_end(image, pack_tones(smooth, cells.at), cells, COMPACTNESS, rounds)
+
+    regions = draw(cells, ROUNDS)
     evidence = np.zeros(raster.shape, np.float32) if shot.guide is None else shot.guide.copy()
-    sheet = Sheet(shot, tone, regions, adjacent(regions), evidence)
-    return sheet, lambda others: back_end(image, smooth, others, COMPACTNESS, REDRAW_ROUNDS)
+    return Sheet(shot, image, regions, adjacent(regions), evidence), tone, draw

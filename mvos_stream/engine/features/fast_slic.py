@@ -12,8 +12,7 @@ import numpy as np
 
 from mvos_stream.core.arrays import Array, Image
 from mvos_stream.core.errors import InputError
-from mvos_stream.engine.features.raster import Cells
-from mvos_stream.engine.features.superpixels import Superpixels
+from mvos_stream.engine.features.cells import Cells
 from mvos_stream.engine.kernel import kernel
 
 # It has no wheel, and its source does not declare all that its build needs.
@@ -47,7 +46,8 @@ def labels_of(image: Image, cells: Cells) -> Array:
     labels = np.full(image.shape[:2], -1, np.int16)
     if not len(cells):
         return labels
-    (top, _, left, _), (_, bottom, _, right) = cells.boxes.min(0).tolist(), cells.boxes.max(0).tolist()
+    left, top = cells.corner.min(1).tolist()
+    right, bottom = np.minimum(cells.corner.max(1) + cells.side, cells.shape[::-1]).tolist()
     rgb, side = cv2.cvtColor(image[top:bottom, left:right], cv2.COLOR_BGR2RGB), cells.side
     index = cells.index[top // side : -(-bottom // side), left // side : -(-right // side)].copy()
     model = seeded(rgb.shape, side)
@@ -59,17 +59,6 @@ def labels_of(image: Image, cells: Cells) -> Array:
     _tie(rgb, pieces, cell_of, index, side, tied)
     labels[top:bottom, left:right] = tied
     return labels
-
-
-def from_labels(labels: Array, tone: Array, cells: Cells) -> Superpixels:
-    """A superpixel with no pixels has the place and the tone of its cell's middle."""
-    sums = np.zeros((len(cells), 6), np.float32)
-    _gather(labels, tone, cells.lines, sums)
-    count, boxes = sums[:, 5:], cells.boxes.astype(np.int64)
-    y, x = (boxes[:, ::2] + boxes[:, 1::2]).T
-    middle = np.column_stack([tone[y // 2, x // 2], (x - 1) / 2, (y - 1) / 2])
-    means = np.where(count > 0, sums[:, :5] / np.maximum(count, 1), middle).astype(np.float32)
-    return Superpixels(cells, labels, means[:, :3].copy(), means[:, 3:].copy(), count[:, 0] / cells.side**2)
 
 
 @lru_cache(64)
@@ -124,16 +113,3 @@ def _two_nearest(length: int, side: int) -> Array:
         beside = at // side + (1 if at % side >= side // 2 else -1)
         cells[at, 0], cells[at, 1] = at // side, min(max(beside, 0), (length - 1) // side)
     return cells
-
-
-@kernel
-def _gather(labels: Array, tone: Array, lines: Array, sums: Array) -> None:
-    for line in range(len(lines)):
-        y = lines[line, 0]
-        for x in range(np.int64(lines[line, 1]), np.int64(lines[line, 2])):
-            own = np.uint32(labels[y, x])
-            for channel in range(3):
-                sums[own, channel] += tone[y, x, channel]
-            sums[own, 3] += np.float32(x)
-            sums[own, 4] += np.float32(y)
-            sums[own, 5] += np.float32(1)

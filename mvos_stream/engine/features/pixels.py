@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mvos_stream.core.arrays import Array, Image
-from mvos_stream.engine.features.raster import all_lines, rows
+from mvos_stream.engine.features.cells import Cells, channels, gather_colours, locate
 from mvos_stream.engine.kernel import kernel
 
 LEVELS, HUES = 20, 24
@@ -19,35 +19,102 @@ ROUGH = 12  # the slope from which a pixel's word is a rough one
 
 
 class Pixels(NamedTuple):
-    image: Image
+    """Packed (see `Cells`)."""
+
+    colour: Array  # uint32, as from `gather_colours`
+    green: Array  # uint8 (y, x, cell): each cell with a halo on all four sides, but for its corners
     slope: Array  # uint8: grey levels across two pixels, in x plus in y
     words: Array  # uint16
 
     @classmethod
-    def read(cls, image: Image, lines: Array | None = None) -> Pixels:
-        """Slopes and words are written only on `lines` (see `Cells`), if given."""
-        slope, words = np.empty(image.shape[:2], np.uint8), np.empty(image.shape[:2], np.uint16)
-        _read(all_lines(image.shape) if lines is None else lines, rows(image), ROUGH, slope, words)
-        return cls(image, slope, words)
+    def read(cls, image: Image, cells: Cells, gains: Array | None = None, halo: int = 1) -> Pixels:
+        """`gains` is float32 (3, cells), by which each cell's channels are multiplied."""
+        gains = _NO_GAINS if gains is None else gains
+        return cls(*_read(image, cells.corner, cells.at, cells.side, gains, halo))
+
+
+_NO_GAINS = np.zeros((0, 0), np.float32)
 
 
 @kernel
-def _read(lines: Array, image: Array, rough: int, slope: Array, words: Array) -> None:
-    f, i, (height, width) = np.float32, np.int32, slope.shape
-    for line in range(len(lines)):
-        y, left, right = lines[line, 0], np.int64(lines[line, 1]), np.int64(lines[line, 2])
-        above, below = np.uint32(max(y - 1, 0)), np.uint32(min(y + 1, height - 1))
-        slope[y, 0] = slope[y, width - 1] = 0  # the first and last column count as flat
-        for x in range(left + (left == 0), right - (right == width)):
-            across = abs(f(image[y, np.uint64(3 * x + 4)]) - f(image[y, np.uint64(3 * x - 2)]))
-            slope[y, x] = i(
-                min(across + abs(f(image[below, 3 * x + 1]) - f(image[above, 3 * x + 1])), f(255))
-            )
-        for x in range(left, right):
-            blue, red = f(image[y, 3 * x]), f(image[y, 3 * x + 2])
-            grey = (blue + red) * f(0.25) + f(image[y, 3 * x + 1]) * f(0.5)
-            scale, middle, last = f(30) / (grey + f(40)), f(HUES / 2 + 0.5), f(HUES - 1)
-            u = i(min(max((blue - grey) * scale + middle, f(0)), last))
-            v = i(min(max((red - grey) * scale + middle, f(0)), last))
-            level = i(np.sqrt(grey) * f(LEVELS / 16)) + LEVELS * (slope[y, x] > rough)
-            words[y, x] = (level * HUES + u) * HUES + v
+def _word(blue: np.float32, green: np.float32, red: np.float32, slope: int) -> int:
+    f, i = np.float32, np.int32
+    grey = (blue + red) * f(0.25) + green * f(0.5)
+    scale, middle, last = f(30) / (grey + f(40)), f(HUES / 2 + 0.5), f(HUES - 1)
+    u = i(min(max((blue - grey) * scale + middle, f(0)), last))
+    v = i(min(max((red - grey) * scale + middle, f(0)), last))
+    level = i(np.sqrt(grey) * f(LEVELS / 16)) + LEVELS * (slope > ROUGH)
+    return (level * HUES + u) * HUES + v  # type: ignore[no-any-return]
+
+
+@kernel
+def _lit(level: np.float32, gain: np.float32) -> np.int32:
+    return np.int32(min(level * gain + np.float32(0.5), np.float32(255)))
+
+
+@kernel
+def _read(
+    image: Image, corner: Array, at: Array, side: int, gains: Array, halo: int
+) -> tuple[Array, Array, Array, Array]:
+    i, flat, count, wide = np.int32, image.ravel(), at.shape[1], side + 2 * halo
+    colour, green = np.empty(at.shape, np.uint32), np.empty((wide, wide, count), np.uint8)
+    slope, words, beside = (
+        np.empty(at.shape, np.uint8),
+        np.empty(at.shape, np.uint16),
+        np.empty(count, np.uint32),
+    )
+    for y in range(-halo, side + halo):
+        for x in range(-halo, side + halo):
+            greens = green[y + halo, x + halo]
+            if 0 <= y < side and 0 <= x < side:
+                row = colour[y * side + x]
+                gather_colours(flat, at[y * side + x], row)
+                for cell in range(gains.shape[1]):
+                    b, g, r = channels(row[cell])
+                    row[cell] = (
+                        _lit(b, gains[0, cell]) | _lit(g, gains[1, cell]) << 8 | _lit(r, gains[2, cell]) << 16
+                    )
+                for cell in range(count):
+                    greens[cell] = row[cell] >> 8
+            elif 0 <= y < side or 0 <= x < side:
+                locate(corner, x, y, image.shape[0], image.shape[1], beside)
+                for cell in range(count):
+                    greens[cell] = flat[3 * beside[cell] + 1]
+                for cell in range(gains.shape[1]):
+                    greens[cell] = _lit(np.float32(greens[cell]), gains[1, cell])
+    for pixel in range(len(at)):
+        y, x = pixel // side + halo, pixel % side + halo
+        left, right, above, below = green[y, x - 1], green[y, x + 1], green[y - 1, x], green[y + 1, x]
+        for cell in range(count):
+            across, down = i(i(right[cell]) - i(left[cell])), i(i(below[cell]) - i(above[cell]))
+            slope[pixel, cell] = min(i(abs(across) + abs(down)), i(255))
+    slopes, colours, flat_words = slope.ravel(), colour.ravel(), words.ravel()
+    for pixel in range(len(slopes)):
+        b, g, r = channels(colours[pixel])
+        flat_words[pixel] = _word(b, g, r, slopes[pixel])
+    return colour, green, slope, words
+
+
+@kernel
+def slope_at(image: Image, y: int, x: int) -> int:
+    i, (height, width) = np.int32, image.shape[:2]
+    across = i(image[y, min(x + 1, width - 1), 1]) - i(image[y, max(x - 1, 0), 1])
+    down = i(image[min(y + 1, height - 1), x, 1]) - i(image[max(y - 1, 0), x, 1])
+    return min(abs(across) + abs(down), 255)  # type: ignore[no-any-return]
+
+
+@kernel
+def words_of(image: Image, stride: int) -> Array:
+    """An image of the words of every so-many-th pixel."""
+    words = np.empty((-(-image.shape[0] // stride), -(-image.shape[1] // stride)), np.uint16)
+    flat, colours = image.ravel(), np.empty(words.shape[1], np.uint32)
+    slopes, at = np.empty(words.shape[1], np.uint8), np.empty(words.shape[1], np.uint32)
+    for row in range(len(words)):
+        for column in range(len(at)):
+            at[column] = (row * image.shape[1] + column) * stride
+            slopes[column] = slope_at(image, row * stride, column * stride)
+        gather_colours(flat, at, colours)
+        for column in range(len(at)):
+            b, g, r = channels(colours[column])
+            words[row, column] = _word(b, g, r, slopes[column])
+    return words

@@ -1,4 +1,4 @@
-"""The working image of a camera, and the square cells into which work on it is divided."""
+"""The working image of a camera."""
 
 from __future__ import annotations
 
@@ -25,14 +25,18 @@ class Raster:
         return cls(size, step, (size[1] // step, size[0] // step))
 
     def shrink(self, frame: Image) -> Image:
-        """A new array: the caller may reuse the frame's."""
-        height, width = self.shape
-        image: Array = frame[: height * self.step, : width * self.step]
-        while image.shape[1] >= 2 * width:  # halving is OpenCV's fast path
-            image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-        if self.step > 1 and image.shape[:2] == self.shape:
-            return image
-        return np.asarray(cv2.resize(image, (width, height)))
+        """A new array, since the caller may reuse the frame's: the middle of each block of pixels.
+
+        That is one pixel for an odd step, and the mean of four for an even one, so most of a large frame
+        is never read.
+        """
+        if self.step == 1:
+            return frame.copy()
+        if frame.ndim == 2:
+            return np.asarray(self.shrink(cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR))[..., 0].copy())
+        out = np.empty((*self.shape, 3), np.uint8)
+        _shrink(flat_frame(frame), 3 * self.size[0], self.step, out.reshape(len(out), -1))
+        return out
 
     def cell_of(self, pixels: Array, side: int) -> Array:
         """int32: the place in the flattened grid of each pixel from `Lens.project`; -1 stays -1."""
@@ -44,78 +48,38 @@ class Raster:
         return -(-self.shape[0] // side), -(-self.shape[1] // side)
 
 
-@dataclass(frozen=True, eq=False)
-class Cells:
-    """The cells that are worked on. The others are idle, and count as background."""
-
-    side: int  # in working pixels
-    index: Array  # int32 per cell of the grid: its number, or -1 if idle
-    boxes: Array  # uint16 (n, 4): top, bottom, left, right in working pixels, in raster order
-    lines: Array  # uint32 (m, 3): y, left, right of each unbroken row of active pixels
-
-    @classmethod
-    def of(cls, raster: Raster, side: int, active: Array | None = None) -> Cells:
-        """`active` marks cells of the grid, as uint8; all are active without it."""
-        active = np.ones(raster.grid(side), np.uint8) if active is None else active
-        return cls(side, *_number(active, side, *raster.shape))
-
-    def __len__(self) -> int:
-        return len(self.boxes)
-
-    def count_above(self, values: Array, level: float) -> Array:
-        """Per cell of the grid, how many of its active pixels are above `level` in a float32 image."""
-        counts = np.zeros(self.index.shape, np.int32)
-        _count_above(self.boxes, self.side, values, np.float32(level), counts)
-        return counts
-
-    def on_grid(self, values: Array, idle: float = 0) -> Array:
-        """One value per active cell, laid out on the grid."""
-        return np.append(values, values.dtype.type(idle))[self.index]
-
-
-def grow(marked: Array, radius: int) -> Array:
-    """A uint8 copy of a grid in which each entry is the largest within `radius`."""
-    return cv2.dilate(marked.view(np.uint8), np.ones((2 * radius + 1,) * 2, np.uint8))
-
-
-def rows(image: Array) -> Array:
-    """A 3-channel image as (h, 3 w). Kernels vectorise only when they can see that a pixel has three."""
-    return image.reshape(len(image), -1)
-
-
-def all_lines(shape: tuple[int, ...]) -> Array:
-    """`Cells.lines` for a whole image."""
-    return np.array([(y, 0, shape[1]) for y in range(shape[0])], np.uint32)
+def flat_frame(frame: Image) -> Array:
+    """A caller's frame as one read-only row, so that every kind of array shares one compiled kernel."""
+    flat = frame.ravel()
+    flat.flags.writeable = False
+    return flat
 
 
 @kernel
-def _number(active: Array, side: int, height: int, width: int) -> tuple[Array, Array, Array]:
-    index, boxes = np.empty(active.shape, np.int32), np.empty((active.size, 4), np.uint16)
-    lines = np.empty((height * (active.shape[1] + 1) // 2, 3), np.uint32)
-    cells = count = start = 0
-    for row in range(active.shape[0]):
-        top, bottom = row * side, min(row * side + side, height)
-        for column in range(active.shape[1]):
-            index[row, column] = -1
-            if active[row, column]:
-                left, right = column * side, min(column * side + side, width)
-                boxes[cells, 0], boxes[cells, 1], boxes[cells, 2], boxes[cells, 3] = top, bottom, left, right
-                index[row, column] = cells
-                cells += 1
-                if column == 0 or not active[row, column - 1]:
-                    start = left
-                if right == width or not active[row, column + 1]:
-                    for y in range(top, bottom):
-                        lines[count, 0], lines[count, 1], lines[count, 2] = y, start, right
-                        count += 1
-    return index, boxes[:cells].copy(), lines[:count].copy()
+def _shrink(frame: Array, stride: int, step: int, out: Array) -> None:
+    middle, width = (step - 1) // 2, out.shape[1] // 3
+    means = np.empty(stride - 3 * middle - 3, np.uint8)
+    for y in range(len(out)):
+        row, small = frame[(y * step + middle) * stride + 3 * middle :], out[y]
+        if step % 2:
+            _pick(row, np.uint32(3 * step), width, small)
+            continue
+        below = row[stride:]
+        for x in range(len(means)):
+            means[x] = (row[x] + row[x + 3] + below[x] + below[x + 3] + np.uint8(2)) >> np.uint8(2)
+        if step == 2:  # a stride that the compiler knows is vectorised
+            for x in range(width):
+                small[3 * x], small[3 * x + 1], small[3 * x + 2] = (
+                    means[6 * x],
+                    means[6 * x + 1],
+                    means[6 * x + 2],
+                )
+        else:
+            _pick(means, np.uint32(3 * step), width, small)
 
 
 @kernel
-def _count_above(boxes: Array, side: int, values: Array, level: np.float32, counts: Array) -> None:
-    for cell in range(len(boxes)):
-        count = 0
-        for y in range(np.int64(boxes[cell, 0]), np.int64(boxes[cell, 1])):
-            for x in range(np.int64(boxes[cell, 2]), np.int64(boxes[cell, 3])):
-                count += values[y, x] > level
-        counts[boxes[cell, 0] // side, boxes[cell, 2] // side] = count
+def _pick(row: Array, stride: np.uint32, width: int, small: Array) -> None:
+    for x in range(width):
+        at = np.uint32(x * stride)
+        small[3 * x], small[3 * x + 1], small[3 * x + 2] = row[at], row[at + 1], row[at + 2]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mvos_stream.core.arrays import Array
-from mvos_stream.engine.features.raster import Cells, rows
+from mvos_stream.engine.features.cells import Cells, scatter
 from mvos_stream.engine.kernel import kernel
 
 
@@ -17,6 +17,7 @@ from mvos_stream.engine.kernel import kernel
 class Superpixels:
     cells: Cells
     labels: Array  # int16 per working pixel, -1 in idle cells
+    owner: Array  # uint16: the same, packed, with n for a pixel that only repeats another
     tone: Array  # float32 (n, 3), the mean
     centre: Array  # float32 (n, 2): x, y
     area: Array  # float32, in cells
@@ -26,13 +27,11 @@ class Superpixels:
 
     def mean_of(self, values: Array) -> Array:
         """The mean over each superpixel of a float32 or uint8 image."""
-        sums = np.zeros(len(self), np.float32)
-        _sum(values, self.labels.view(np.uint16), self.cells.lines, sums)
-        return np.asarray(sums / np.maximum(self.area * self.cells.side**2, 1))
+        return _means(values, self.cells.at, self.owner, self.area)
 
-    def paint(self, values: Array, box: tuple[slice, slice] = np.s_[:, :]) -> Array:
+    def paint(self, values: Array) -> Array:
         """An image of one value per superpixel, zero in idle cells."""
-        return np.append(values, values.dtype.type(0)).take(self.labels[box])
+        return np.append(values, values.dtype.type(0)).take(self.labels)
 
     def on_border(self) -> Array:
         """Whether each superpixel touches the image's border."""
@@ -44,107 +43,127 @@ class Superpixels:
 def superpixels(
     tone: Array, cells: Cells, compactness: float, rounds: int, lightness: float = 1.0
 ) -> Superpixels:
-    """`compactness` is the difference in tone that counts as much as one cell of distance."""
-    labels = np.full(tone.shape[:2], -1, np.int16)
-    seeds = np.empty((len(cells), 6), np.float32)
-    weights = np.float32(lightness**2), np.float32((compactness / cells.side) ** 2)
-    _slic(rows(tone), cells.index, cells.boxes, cells.lines, cells.side, weights, rounds, labels, seeds)
-    return Superpixels(cells, labels, seeds[:, :3].copy(), seeds[:, 3:5].copy(), seeds[:, 5] / cells.side**2)
+    """From packed tones. `compactness` is the difference in tone that counts as much as one cell of distance."""
+    weights = lightness**2, (compactness / cells.side) ** 2
+    return Superpixels(
+        cells, *_slic(tone, cells.corner, cells.around, cells.at, cells.side, cells.shape, *weights, rounds)
+    )
+
+
+def from_owners(owner: Array, tone: Array, cells: Cells) -> Superpixels:
+    """From packed uint16 labels that were found in another way."""
+    return Superpixels(cells, *_describe(owner, tone, cells.corner, cells.at, cells.side, cells.shape))
 
 
 @kernel
 def _slic(
-    tone: Array, index: Array, boxes: Array, lines: Array, side: int,
-    weights: tuple[np.float32, np.float32], rounds: int, labels: Array, seeds: Array,
-) -> None:  # fmt: skip
-    """Rows of `seeds` end as mean tone, x, y and pixel count."""
-    for cell in range(len(boxes)):
-        top, bottom, left, right = boxes[cell, 0], boxes[cell, 1], boxes[cell, 2], boxes[cell, 3]
+    tone: Array, corner: Array, around: Array, at: Array, side: int, shape: tuple[int, int], per_light: float,
+    stiffness: float, rounds: int,
+) -> tuple[Array, Array, Array, Array, Array]:  # fmt: skip
+    count, owner = corner.shape[1], np.empty(at.shape, np.uint16)
+    seeds = np.empty((count, 6), np.float32)
+    for cell in range(count):
+        width, height = min(side, shape[1] - corner[0, cell]), min(side, shape[0] - corner[1, cell])
         for channel in range(3):
-            seeds[cell, channel] = tone[(top + bottom) // 2, (left + right) // 2 * 3 + channel]
-        seeds[cell, 3], seeds[cell, 4] = (left + right - 1) / 2, (top + bottom - 1) / 2
-    rivals, sums = np.empty((4, 6, labels.shape[1]), np.float32), np.empty((len(boxes), 8), np.float32)
-    least, best = np.empty(labels.shape[1], np.float32), np.empty(labels.shape[1], np.float32)
-    for _ in range(rounds):
-        sums.fill(0)
-        for line in range(len(lines)):
-            y, left, right = lines[line, 0], lines[line, 1], lines[line, 2]
-            if y % side == 0 or y % side == side // 2:  # lines come cell row by cell row, run by run
-                _lay_out_rivals(index, seeds, y // side, y % side > 0, left, right, side, rivals)
-            _assign(tone, y, left, right, rivals, weights, least, best)
-            for x in range(np.int64(left), np.int64(right)):
-                seed = np.uint32(best[x])
-                labels[y, x] = seed
-                for part, value in enumerate(
-                    (
-                        tone[y, 3 * x],
-                        tone[y, 3 * x + 1],
-                        tone[y, 3 * x + 2],
-                        np.float32(x),
-                        np.float32(y),
-                        np.float32(1),
-                    )
-                ):
-                    sums[seed, part] += value
-        for cell in range(len(boxes)):
-            seeds[cell, 5] = sums[cell, 5]
-            for part in range(5 if sums[cell, 5] else 0):
-                seeds[cell, part] = sums[cell, part] / sums[cell, 5]
-
-
-@kernel
-def _lay_out_rivals(
-    index: Array,
-    seeds: Array,
-    row: int,
-    lower: bool,
-    left: np.uint32,
-    right: np.uint32,
-    side: int,
-    rivals: Array,
-) -> None:
-    """Per pixel of half a row of cells: its four seeds' tone, place and number, laid out to vectorise."""
-    near_row = min(max(row + 2 * lower - 1, 0), index.shape[0] - 1)
-    for column in range(left // side, (right + side - 1) // side):
-        for later in range(2):
-            near_column = min(max(column + 2 * later - 1, 0), index.shape[1] - 1)
-            start = column * side + later * (side // 2)
-            end = min(column * side + (side if later else side // 2), int(right))
-            for rival in range(4):
-                seed = index[near_row if rival & 1 else row, near_column if rival & 2 else column]
-                seed = np.uint32(seed if seed >= 0 else index[row, column])
-                a, b, c, u, v = seeds[seed, 0], seeds[seed, 1], seeds[seed, 2], seeds[seed, 3], seeds[seed, 4]
-                for x in range(np.uint64(start), np.uint64(end)):
-                    rivals[rival, 0, x], rivals[rival, 1, x], rivals[rival, 2, x] = a, b, c
-                    rivals[rival, 3, x], rivals[rival, 4, x], rivals[rival, 5, x] = u, v, seed
+            seeds[cell, channel] = tone[channel, height // 2 * side + width // 2, cell]
+        seeds[cell, 3], seeds[cell, 4] = corner[0, cell] + (width - 1) / 2, corner[1, cell] + (height - 1) / 2
+    for turn in range(rounds):
+        if turn:
+            _move_seeds(owner, tone, corner, side, shape, seeds)
+        _assign(tone, corner, around, side, seeds, np.float32(per_light), np.float32(stiffness), owner)
+    return _describe(owner, tone, corner, at, side, shape)
 
 
 @kernel
 def _assign(
-    tone: Array, y: np.uint32, left: np.uint32, right: np.uint32, rivals: Array,
-    weights: tuple[np.float32, np.float32], least: Array, best: Array,
+    tone: Array, corner: Array, around: Array, side: int, seeds: Array, per_light: np.float32,
+    stiffness: np.float32, owner: Array,
 ) -> None:  # fmt: skip
-    f, (per_light, stiffness) = np.float32, weights
-    for x in range(np.int64(left), np.int64(right)):
-        least[x] = np.inf
-    for rival in range(4):
-        for x in range(np.int64(left), np.int64(right)):
-            distance = per_light * (tone[y, 3 * x] - rivals[rival, 0, x]) ** 2
-            distance += (tone[y, 3 * x + 1] - rivals[rival, 1, x]) ** 2
-            distance += (tone[y, 3 * x + 2] - rivals[rival, 2, x]) ** 2
-            distance += stiffness * (
-                (f(np.int32(x)) - rivals[rival, 3, x]) ** 2 + (f(y) - rivals[rival, 4, x]) ** 2
-            )
-            before, holder, seed = least[x], best[x], rivals[rival, 5, x]
-            best[x], least[x] = (
-                seed if distance < before else holder,
-                distance if distance < before else before,
-            )
+    f, count = np.float32, len(seeds)
+    near = np.empty((9, 5, count), f)  # the seeds round each cell, placed from its corner
+    for rival in range(9):
+        for cell in range(count):
+            seed = around[rival, cell]
+            for channel in range(3):
+                near[rival, channel, cell] = seeds[seed, channel]
+            for axis in range(2):
+                near[rival, 3 + axis, cell] = seeds[seed, 3 + axis] - f(corner[axis, cell])
+    for y in range(side):
+        for x in range(side):
+            pixel, down, right = y * side + x, 3 if y >= side // 2 else -3, 1 if x >= side // 2 else -1
+            rivals = np.uint8(4), np.uint8(4 + down), np.uint8(4 + right), np.uint8(4 + down + right)
+            for cell in range(count):
+                least, best = f(np.inf), np.uint32(0)
+                for turn in range(4):
+                    rival = rivals[turn]
+                    distance = per_light * (tone[0, pixel, cell] - near[rival, 0, cell]) ** 2
+                    distance += (tone[1, pixel, cell] - near[rival, 1, cell]) ** 2
+                    distance += (tone[2, pixel, cell] - near[rival, 2, cell]) ** 2
+                    distance += stiffness * (
+                        (f(x) - near[rival, 3, cell]) ** 2 + (f(y) - near[rival, 4, cell]) ** 2
+                    )
+                    seed = around[rival, cell]
+                    best, least = seed if distance < least else best, min(distance, least)
+                owner[pixel, cell] = best
 
 
 @kernel
-def _sum(values: Array, labels: Array, lines: Array, sums: Array) -> None:
-    for line in range(len(lines)):
-        y = lines[line, 0]
-        for x in range(np.int64(lines[line, 1]), np.int64(lines[line, 2])):
-            sums[labels[y, x]] += values[y, x]
+def _move_seeds(
+    owner: Array, tone: Array, corner: Array, side: int, shape: tuple[int, int], seeds: Array
+) -> None:
+    """Rows of `seeds` become mean tone, x, y and pixel count. Repeated pixels lose their owner."""
+    f, count = np.float32, len(seeds)
+    sums = np.zeros((count + 1) * 8, f)
+    for y in range(side):
+        for x in range(side):
+            pixel, last_x, last_y = y * side + x, np.int32(shape[1] - x), np.int32(shape[0] - y)
+            for cell in range(count):
+                inside, seed = (corner[0, cell] < last_x) & (corner[1, cell] < last_y), owner[pixel, cell]
+                owner[pixel, cell] = seed if inside else np.uint16(count)
+            for cell in range(count):
+                row = 8 * owner[pixel, cell]
+                for channel in range(3):
+                    sums[row + channel] += tone[channel, pixel, cell]
+                sums[row + 3] += f(corner[0, cell] + x)
+                sums[row + 4] += f(corner[1, cell] + y)
+                sums[row + 5] += f(1)
+    for cell in range(count):
+        seeds[cell, 5] = pixels = sums[8 * cell + 5]
+        for part in range(5 if pixels else 0):
+            seeds[cell, part] = sums[8 * cell + part] / pixels
+
+
+@kernel
+def _describe(
+    owner: Array, tone: Array, corner: Array, at: Array, side: int, shape: tuple[int, int]
+) -> tuple[Array, Array, Array, Array, Array]:
+    """The fields of `Superpixels`. One with no pixels has the tone and place of its cell's first."""
+    count, labels = corner.shape[1], np.full(shape, -1, np.int16)
+    scatter(owner, at, labels)
+    seeds = np.empty((count, 6), np.float32)
+    for cell in range(count):
+        for channel in range(3):
+            seeds[cell, channel] = tone[channel, 0, cell]
+        seeds[cell, 3], seeds[cell, 4] = corner[0, cell], corner[1, cell]
+    _move_seeds(owner, tone, corner, side, shape, seeds)
+    mean, centre = np.empty((count, 3), np.float32), np.empty((count, 2), np.float32)
+    area = np.empty(count, np.float32)
+    for cell in range(count):
+        mean[cell, 0], mean[cell, 1], mean[cell, 2] = seeds[cell, 0], seeds[cell, 1], seeds[cell, 2]
+        centre[cell, 0], centre[cell, 1], area[cell] = (
+            seeds[cell, 3],
+            seeds[cell, 4],
+            seeds[cell, 5] / side**2,
+        )
+    return labels, owner, mean, centre, area
+
+
+@kernel
+def _means(values: Array, at: Array, owner: Array, area: Array) -> Array:
+    flat, sums = values.ravel(), np.zeros(len(area) + 1, np.float32)
+    for pixel in range(len(at)):
+        for cell in range(len(area)):
+            sums[owner[pixel, cell]] += flat[at[pixel, cell]]
+    for cell in range(len(area)):
+        sums[cell] /= max(area[cell] * np.float32(len(at)), np.float32(1))
+    return sums[:-1]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mvos_stream.core.arrays import Array
+from mvos_stream.engine.kernel import kernel
 
 
 class Links(NamedTuple):
@@ -56,9 +57,26 @@ def join_links(parts: Sequence[Links]) -> Links:
 
 def join_edges(parts: Sequence[tuple[Edges, int, int]]) -> Edges:
     """One list from parts of (edges, offset of their first nodes, offset of their second nodes)."""
-    return Edges(
-        np.concatenate([edges.first + offset for edges, offset, _ in parts], dtype=np.int32),
-        np.concatenate([edges.second + offset for edges, _, offset in parts], dtype=np.int32),
-        np.concatenate([edges.forward for edges, _, _ in parts]),
-        np.concatenate([edges.backward for edges, _, _ in parts]),
+    count, end = sum(len(edges.first) for edges, _, _ in parts), 0
+    joined = Edges(*np.empty((2, count), np.int32), *np.empty((2, count), np.float32))
+    for edges, first_offset, second_offset in parts:
+        end = _append(*edges, first_offset, second_offset, *joined, end)
+    return joined
+
+
+@kernel
+def _append(
+    first: Array, second: Array, forward: Array, backward: Array, first_offset: int, second_offset: int,
+    firsts: Array, seconds: Array, forwards: Array, backwards: Array, start: int,
+) -> int:  # fmt: skip
+    firsts, seconds, forwards, backwards = (
+        firsts[start:],
+        seconds[start:],
+        forwards[start:],
+        backwards[start:],
     )
+    for edge in range(len(first)):
+        firsts[edge], seconds[edge] = first[edge] + first_offset, second[edge] + second_offset
+    for edge in range(len(first)):
+        forwards[edge], backwards[edge] = forward[edge], backward[edge]
+    return start + len(first)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from mvos_stream.core.arrays import Array
+from mvos_stream.engine.features.cells import locate
 from mvos_stream.engine.features.superpixels import Superpixels
 from mvos_stream.engine.graph.energy import Links
 from mvos_stream.engine.kernel import kernel
@@ -10,20 +11,30 @@ from mvos_stream.engine.kernel import kernel
 LONGEST_BORDER = 1.5  # in cell sides: a border that is longer is ragged, not more telling
 
 
-def adjacent(regions: Superpixels) -> Links:
-    """Pairs that touch, weighted by the length of their border in cell sides."""
+def adjacent(regions: Superpixels, stride: int = 1) -> Links:
+    """Pairs that touch, weighted by the length of their border in cell sides.
+
+    The border is measured along every `stride`-th row and column.
+    """
     cells = regions.cells
-    return Links(
-        *_adjacent(regions.labels, cells.boxes, cells.lines, cells.index, cells.side, LONGEST_BORDER)
-    )
+    return Links(*_adjacent(regions.labels, regions.owner, cells.corner, cells.index, cells.side, stride))
 
 
 def tone_steps(links: Links, first: Superpixels, second: Superpixels, lightness: float = 1.0) -> Array:
     """The distance in mean tone across each link."""
-    steps = np.empty(len(links.first), np.float32)
-    weights = np.array([lightness, 1, 1], np.float32)
-    _steps(first.tone * weights, second.tone * weights, links.first, links.second, steps)
-    return steps
+    return _steps(first.tone, second.tone, links.first, links.second, lightness)
+
+
+def by_likeness(
+    links: Links, first: Superpixels, second: Superpixels, weight: float, lightness: float, contrast: float,
+    by_area: bool = False,
+) -> Links:  # fmt: skip
+    """The links times `weight`, less across a step in tone, of which `contrast` halves it.
+
+    `by_area` scales each by its first superpixel's.
+    """
+    scaled = _by_likeness(first.tone, second.tone, *links, weight, lightness, contrast, first.area, by_area)
+    return Links(links.first, links.second, scaled)
 
 
 def geodesic(links: Links, start: Array) -> Array:
@@ -35,43 +46,79 @@ def geodesic(links: Links, start: Array) -> Array:
 
 @kernel
 def _adjacent(
-    labels: Array, boxes: Array, lines: Array, index: Array, side: int, longest: float
+    labels: Array, owner: Array, corner: Array, index: Array, side: int, stride: int
 ) -> tuple[Array, Array, Array]:
     # A superpixel stays within a cell of its own, so a neighbour's cell is at most two away.
-    rows, columns = boxes[:, 0] // side, boxes[:, 2] // side
-    places, lengths, count = rows * 5 + columns, np.zeros((len(boxes), 15), np.int32), 0
-    for line in range(len(lines)):
-        y = lines[line, 0]
-        below = np.uint32(min(y + 1, labels.shape[0] - 1))
-        for x in range(np.int64(lines[line, 1]), np.int64(lines[line, 2])):
-            own = labels[y, x]
-            for other in (labels[y, np.uint32(min(x + 1, labels.shape[1] - 1))], labels[below, x]):
-                if other != own and other >= 0:
-                    a, b = np.uint32(min(own, other)), np.uint32(max(own, other))
-                    slot = np.uint32(places[b] - places[a] + 2)
-                    count += lengths[a, slot] == 0
-                    lengths[a, slot] += 1
-    first, second, weight = np.empty(count, np.int32), np.empty(count, np.int32), np.empty(count, np.float32)
-    count = 0
-    for cell in range(len(boxes)):
-        for near in range(15):
-            if lengths[cell, near]:
-                first[count], second[count] = (
-                    cell,
-                    index[rows[cell] + near // 5, columns[cell] + near % 5 - 2],
-                )
-                weight[count] = min(lengths[cell, near] / side, longest)
-                count += 1
+    count, flat = owner.shape[1], labels.ravel()
+    code, lengths = np.empty(count + 1, np.int32), np.zeros((count + 1) * 16, np.uint16)
+    for cell in range(count):
+        code[cell] = corner[1, cell] // side * 5 + corner[0, cell] // side
+    code[count], beside = 0, np.empty(count, np.uint32)
+    for y in range(side):
+        for x in range(side):
+            for down in range(2):
+                if (x if down else y) % stride != stride // 2:
+                    continue
+                v, u, own = y + down, x + 1 - down, owner[y * side + x]
+                if v < side and u < side:
+                    other = owner[v * side + u]
+                else:
+                    other = np.empty(count, np.uint16)
+                    locate(corner, u, v, labels.shape[0], labels.shape[1], beside)
+                    for cell in range(count):
+                        other[cell] = flat[beside[cell]]
+                for cell in range(count):
+                    a, b = min(own[cell], other[cell]), max(own[cell], other[cell])
+                    b = b if b < count else a  # an idle or repeated pixel borders on nothing
+                    lengths[np.uint32(16 * a + code[b] - code[a] + 2)] += stride
+    first, second, found = np.empty(13 * count, np.int32), np.empty(13 * count, np.int32), 0
+    for cell in range(count):
+        for near in range(3, 15):
+            first[np.uint32(found)], second[np.uint32(found)] = cell, near
+            found += lengths[16 * cell + near] > 0
+    first, second, weight = first[:found].copy(), second[:found].copy(), np.empty(found, np.float32)
+    grid, place = index.ravel(), np.empty(count, np.int32)
+    for cell in range(count):
+        place[cell] = corner[1, cell] // side * index.shape[1] + corner[0, cell] // side
+    for link in range(found):
+        own_cell, slot = np.uint32(first[link]), np.uint32(second[link])
+        weight[link] = min(
+            np.float32(lengths[16 * own_cell + slot]) / np.float32(side), np.float32(LONGEST_BORDER)
+        )
+        second[link] = grid[np.uint32(place[own_cell] + slot // 5 * index.shape[1] + slot % 5 - 2)]
     return first, second, weight
 
 
 @kernel
-def _steps(first_tone: Array, second_tone: Array, first: Array, second: Array, steps: Array) -> None:
-    for link in range(len(first)):
-        total = np.float32(0)
-        for channel in range(3):
-            total += (first_tone[first[link], channel] - second_tone[second[link], channel]) ** 2
-        steps[link] = np.sqrt(total)
+def _steps(first_tone: Array, second_tone: Array, first: Array, second: Array, lightness: float) -> Array:
+    """A link to -1 has no step."""
+    f, steps, own, other = (
+        np.float32,
+        np.zeros(len(first), np.float32),
+        first_tone.ravel(),
+        second_tone.ravel(),
+    )
+    for link in range(len(first) if len(other) else 0):
+        a, b = 3 * np.uint32(first[link]), 3 * np.uint32(max(second[link], 0))
+        light, red, yellow = own[a] - other[b], own[a + 1] - other[b + 1], own[a + 2] - other[b + 2]
+        steps[link] = ((f(lightness) * light) ** 2 + red**2 + yellow**2) * f(second[link] >= 0)
+    for link in range(len(steps)):
+        steps[link] = np.sqrt(steps[link])
+    return steps
+
+
+@kernel
+def _by_likeness(
+    first_tone: Array, second_tone: Array, first: Array, second: Array, weights: Array, weight: float,
+    lightness: float, contrast: float, area: Array, by_area: bool,
+) -> Array:  # fmt: skip
+    f, out = np.float32, _steps(first_tone, second_tone, first, second, lightness)
+    for link in range(len(out)):
+        likeness = f(0.1) * f(second[link] >= 0) + f(1) / (f(1) + (out[link] * f(1 / contrast)) ** 2)
+        out[link] = f(weight) * weights[link] * likeness
+    for link in range(len(out) * by_area):
+        out[link] *= area[np.uint32(first[link])]
+    return out
 
 
 @kernel

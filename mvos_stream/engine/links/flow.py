@@ -4,6 +4,7 @@ The flow is found per superpixel, by matching its own pixels in the frame before
 the subject ends. Each superpixel tries its neighbours' shifts and its own last one, then descends.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ HALF_QUALITY = 8.0  # mean difference in grey levels at which a match counts hal
 PER_PIXEL = 0.08  # grey levels that a match must gain per pixel away from the expected shift
 GOOD_ENOUGH = 2.0  # a difference that is noise, and ends the search
 OUTLIER = 120  # the most that one probe costs, summed over its channels
+MOST_STEPS = 9  # of a descent
 
 
 class Flow(NamedTuple):
@@ -26,123 +28,152 @@ class Flow(NamedTuple):
     links: Links  # to superpixels before, or to -1; weighted by the share that lands there, times quality
 
 
-def flow(regions: Superpixels, image: Image, before: Superpixels, image_before: Image, guess: Array) -> Flow:
-    """`guess` is int32 (n, 2), the shift that each superpixel is expected to have."""
-    probes, filled = pick_probes(regions, image)
-    shift, cost = guess.copy(), np.empty(len(regions), np.float32)
-    _match(regions.cells.index, probes, filled, image_before, guess, np.float32(PER_PIXEL), shift, cost)
-    quality = 1 / (1 + (cost / np.float32(HALF_QUALITY)) ** 2)
-    return Flow(shift, quality, Links(*_link(probes, filled, shift, quality, before.labels)))
+def flow(
+    regions: Superpixels,
+    image: Image,
+    before: Superpixels,
+    image_before: Image,
+    expected: Array | None = None,
+) -> Flow:
+    """`expected` is int32 (cells of the grid, 2), the shift that each had last time. It is updated."""
+    cells = regions.cells
+    expected = np.zeros((cells.index.size, 2), np.int32) if expected is None else expected
+    probes = pick_probes(regions, image)
+    shift, quality = _match(cells.around, cells.place, *probes, image_before, expected)
+    return Flow(shift, quality, Links(*_link(probes[0], shift, quality, before.labels, len(before))))
 
 
 def pick_probes(regions: Superpixels, image: Image) -> tuple[Array, Array]:
-    """int32 (n, PROBES, 5): x, y and colour of pixels spread over each superpixel; and how many each has."""
-    probes, filled = np.empty((len(regions), PROBES, 5), np.int32), np.zeros(len(regions), np.int32)
-    _pick_probes(
-        regions.labels.view(np.uint16),
-        regions.cells.lines,
-        regions.area * regions.cells.side**2,
-        image,
-        probes,
-        filled,
-    )
+    """Pixels spread over each superpixel, within its own cell.
+
+    Returns int32 (n, PROBES, 5): x, y and colour; and how many each has. The rest repeat those.
+    """
+    cells = regions.cells
+    return _pick_probes(regions.owner, cells.corner, cells.side, _spread_out(cells.side), image)
+
+
+@cache
+def _spread_out(side: int) -> Array:
+    """Pixels of a cell, each as far as can be from those before it."""
+    places = np.indices((side, side)).reshape(2, -1).T
+    order, nearest = [], np.linalg.norm(places - [-2.6, -2.4], axis=1) * -1e-3 + side
+    inner = np.minimum(places + 0.5, side - 0.5 - places).min(1)
+    for _ in range(min(3 * PROBES, side * side)):
+        order.append(int(np.minimum(nearest, 2 * inner + 0.1 * nearest).argmax()))
+        nearest = np.minimum(nearest, np.linalg.norm(places - places[order[-1]], axis=1))
+    return np.array(order, np.uint32)
+
+
+@kernel
+def _pick_probes(owner: Array, corner: Array, side: int, order: Array, image: Image) -> tuple[Array, Array]:
+    count, flat, width = owner.shape[1], image.ravel(), image.shape[1]
+    probes, filled = np.empty((count, PROBES, 5), np.int32), np.empty(count, np.int32)
+    found, down, right = np.zeros(len(order) + 1, np.uint32), order // side, order % side
+    for cell in range(count):
+        own = 0
+        for turn in range(len(order)):
+            found[np.uint32(own)] = turn
+            own += owner[order[turn], cell] == cell
+        filled[cell] = min(own, PROBES)
+        for probe in range(PROBES):
+            turn = found[probe if probe < own else probe % max(own, 1)]
+            x, y = (
+                min(corner[0, cell] + right[turn], width - 1),
+                min(corner[1, cell] + down[turn], len(image) - 1),
+            )
+            probes[cell, probe, 0], probes[cell, probe, 1] = x, y
+            for channel in range(3):
+                probes[cell, probe, 2 + channel] = flat[np.uint32(3 * (y * width + x) + channel)]
     return probes, filled
 
 
 @kernel
-def _pick_probes(
-    labels: Array, lines: Array, pixels: Array, image: Image, probes: Array, filled: Array
-) -> None:
-    due = np.zeros(len(filled), np.float32)
-    for line in range(len(lines)):
-        y = lines[line, 0]
-        for x in range(np.int64(lines[line, 1]), np.int64(lines[line, 2])):
-            own = labels[y, x]
-            due[own] += np.float32(PROBES - 0.6)  # not a whole number, or probes line up in columns
-            if due[own] >= pixels[own] and filled[own] < PROBES:
-                due[own] -= pixels[own]
-                probe = np.uint32(filled[own])
-                probes[own, probe, 0], probes[own, probe, 1] = x, y
-                for channel in range(3):
-                    probes[own, probe, 2 + channel] = image[y, x, channel]
-                filled[own] += 1
-
-
-@kernel
-def _difference(probes: Array, own: int, count: int, before: Image, dx: int, dy: int, enough: float) -> float:
-    """The mean difference per channel at a shift; it stops counting once that passes `enough`."""
-    total, limit = 0, enough * 3 * count
-    for probe in range(count):
-        x = np.uint64(min(max(probes[own, probe, 0] + dx, 0), before.shape[1] - 1))
-        y = np.uint64(min(max(probes[own, probe, 1] + dy, 0), before.shape[0] - 1))
-        gap = abs(probes[own, probe, 2] - np.int32(before[y, x, 0]))
-        gap += abs(probes[own, probe, 3] - np.int32(before[y, x, 1]))
-        total += min(gap + abs(probes[own, probe, 4] - np.int32(before[y, x, 2])), OUTLIER)
-        if total > limit:
-            break
-    return total / (3 * max(count, 1))
+def _difference(own: Array, before: Array, offset: int) -> np.float32:
+    """The mean difference per channel. `own` has a row for each probe: where it is, and its colour."""
+    total, last = 0, len(before) - 3
+    for probe in range(PROBES):
+        at = np.uint32(min(max(own[4 * probe] + offset, 0), last))
+        gap = abs(own[4 * probe + 1] - np.int64(before[at])) + abs(
+            own[4 * probe + 2] - np.int64(before[at + 1])
+        )
+        total += min(gap + abs(own[4 * probe + 3] - np.int64(before[at + 2])), OUTLIER)
+    return np.float32(total) * np.float32(1 / (3 * PROBES))
 
 
 @kernel
 def _match(
-    index: Array, probes: Array, filled: Array, before: Image, guess: Array, per_pixel: np.float32,
-    shift: Array, cost: Array,
-) -> None:  # fmt: skip
-    rows, columns = index.shape
-    for sweep in range(2):  # down, then up, so that good shifts spread both ways
-        back = 1 if sweep else -1
-        for place in range(rows * columns):
-            at = rows * columns - 1 - place if sweep else place
-            own = index.flat[at]
-            if own < 0:
-                continue
-            row, column = at // columns, at % columns
-            x, y, expected_x, expected_y = shift[own, 0], shift[own, 1], guess[own, 0], guess[own, 1]
-            if not sweep:
-                cost[own] = _difference(probes, own, filled[own], before, x, y, 1e3)
-            best = cost[own] + per_pixel * (abs(x - expected_x) + abs(y - expected_y))
-            trial, stride, stale = 0, 1 if sweep or best < 4 else 4, 0
-            while stride and best > GOOD_ENOUGH and trial < 40:
-                if trial < 2:
-                    v = min(max(row + back * trial, 0), rows - 1)
-                    other = index[v, min(max(column + back * (1 - trial), 0), columns - 1)]
-                    dx, dy = (shift[other, 0], shift[other, 1]) if other >= 0 else (x, y)
-                elif trial == 2:
-                    dx, dy = (x, y) if sweep else (np.int32(0), np.int32(0))
-                else:
-                    turn = trial & 3
-                    dx, dy = (
-                        x + stride * ((turn == 0) - (turn == 2)),
-                        y + stride * ((turn == 1) - (turn == 3)),
-                    )
-                    stale += 1
-                trial += 1
-                if dx != x or dy != y:
-                    toll = per_pixel * (abs(dx - expected_x) + abs(dy - expected_y))
-                    difference = _difference(probes, own, filled[own], before, dx, dy, best - toll)
-                    if difference + toll < best:
-                        x, y, best, cost[own], stale = dx, dy, difference + toll, difference, 0
-                if stale == 4:
-                    stride, stale = stride // 2, 0
-            shift[own, 0], shift[own, 1] = x, y
+    around: Array, place: Array, probes: Array, filled: Array, image: Image, expected: Array
+) -> tuple[Array, Array]:
+    f, count, before, width = np.float32, len(place), image.ravel(), image.shape[1]
+    shift, cost, own = np.empty((count, 2), np.int32), np.empty(count, f), np.empty(4 * PROBES, np.int64)
+    for cell in range(count):
+        shift[cell, 0], shift[cell, 1], cost[cell] = expected[place[cell], 0], expected[place[cell], 1], 1e3
+    for step in range(2 * count):  # down, then up, so that good shifts spread both ways
+        again = step >= count
+        cell = np.uint32(2 * count - 1 - step if again else step)
+        if cost[cell] <= GOOD_ENOUGH:
+            continue
+        for probe in range(PROBES):
+            own[4 * probe] = 3 * (probes[cell, probe, 1] * width + probes[cell, probe, 0])
+            for channel in range(3):
+                own[4 * probe + 1 + channel] = probes[cell, probe, 2 + channel]
+        x, y = np.int64(shift[cell, 0]), np.int64(shift[cell, 1])
+        wanted_x, wanted_y = expected[place[cell], 0], expected[place[cell], 1]
+        if not again:
+            cost[cell] = _difference(own, before, 3 * (y * width + x))
+        best = cost[cell] + f(PER_PIXEL) * f(abs(x - wanted_x) + abs(y - wanted_y))
+        stride, moved = 1 if again or best < 4 else 4, not again
+        for near in (5, 7, 4) if again else (3, 1, -1):
+            other = around[max(near, 0), cell]
+            dx, dy = shift[other, 0] * (near >= 0), shift[other, 1] * (near >= 0)
+            if best > GOOD_ENOUGH and (dx != x or dy != y):
+                toll = f(PER_PIXEL) * f(abs(dx - wanted_x) + abs(dy - wanted_y))
+                tried = _difference(own, before, 3 * (dy * width + dx)) + toll
+                if tried < best:
+                    x, y, best, moved = dx, dy, tried, True
+        for _ in range(MOST_STEPS if moved else 0):
+            if not stride or best <= GOOD_ENOUGH:
+                break
+            from_x, from_y = x, y
+            for turn in range(4):
+                dx, dy = (
+                    from_x + stride * ((turn == 0) - (turn == 2)),
+                    from_y + stride * ((turn == 1) - (turn == 3)),
+                )
+                toll = f(PER_PIXEL) * f(abs(dx - wanted_x) + abs(dy - wanted_y))
+                tried = _difference(own, before, 3 * (dy * width + dx)) + toll
+                x, y, best = dx if tried < best else x, dy if tried < best else y, min(tried, best)
+            stride >>= x == from_x and y == from_y
+        shift[cell, 0], shift[cell, 1] = x, y
+        cost[cell] = best - f(PER_PIXEL) * f(abs(x - wanted_x) + abs(y - wanted_y))
+    expected.fill(0)
+    for cell in range(count):
+        cost[cell] = f(filled[cell] > 0) / (f(1) + (cost[cell] * f(1 / HALF_QUALITY)) ** 2)
+        for axis in range(2):
+            expected[place[cell], axis] = shift[cell, axis] * (cost[cell] > 0.5)
+    return shift, cost
 
 
 @kernel
 def _link(
-    probes: Array, filled: Array, shift: Array, quality: Array, labels: Array
+    probes: Array, shift: Array, quality: Array, labels: Array, earlier: int
 ) -> tuple[Array, Array, Array]:
-    most, count = len(filled) * PROBES, 0
-    first, second, weight = np.empty(most, np.int32), np.empty(most, np.int32), np.empty(most, np.float32)
-    for own in range(len(filled)):
-        start = count
-        for probe in range(filled[own]):
+    most, count, flat, (height, width) = len(shift) * PROBES + 1, 0, labels.ravel(), labels.shape
+    first, second, weight = np.empty(most, np.int32), np.empty(most, np.int32), np.zeros(most, np.float32)
+    landed, newest = np.empty(most, np.int32), np.full(earlier + 2, -1, np.int32)  # each label's last link
+    for own in range(len(shift)):
+        for probe in range(PROBES):
             x, y = probes[own, probe, 0] + shift[own, 0], probes[own, probe, 1] + shift[own, 1]
-            if 0 <= x < labels.shape[1] and 0 <= y < labels.shape[0]:
-                link = start
-                while link < count and second[link] != labels[y, x]:
-                    link += 1
-                if link == count:
-                    first[link], second[link], weight[link] = own, labels[y, x], 0
-                    count += 1
-                weight[link] += quality[own] / filled[own]
+            inside = (x >= 0) & (x < width) & (y >= 0) & (y < height) & (quality[own] > 0)
+            landed[own * PROBES + probe] = (flat[np.uint32((y * width + x) * inside)] + 2) * inside
+    for own in range(len(shift)):
+        start = count
+        for probe in range(PROBES):
+            slot = np.uint32(landed[own * PROBES + probe])
+            if slot:
+                is_new = newest[slot] < start
+                newest[slot] = link = np.uint32(count if is_new else newest[slot])
+                first[link], second[link] = own, np.int32(slot) - 2
+                weight[link] += quality[own] * np.float32(1 / PROBES)
+                count += is_new
     return first[:count].copy(), second[:count].copy(), weight[:count].copy()

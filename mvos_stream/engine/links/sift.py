@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import cv2
@@ -21,18 +22,22 @@ class Keypoints(NamedTuple):
     descriptors: Array
 
     @classmethod
-    def find(cls, image: Image, regions: Superpixels) -> Keypoints:
-        """The points that lie on superpixels."""
-        active = (regions.labels >= 0).view(np.uint8)
-        left, top, width, height = cv2.boundingRect(active)
-        box = np.s_[top : top + height, left : left + width]
-        if min(width, height) >= 16:
-            points, descriptors = cv2.SIFT.create(MOST_POINTS).detectAndCompute(image[box], active[box])
+    def find(cls, image: Image, regions: Superpixels, most_pixels: float = math.inf) -> Keypoints:
+        """The points that lie on superpixels. Their box is shrunk to `most_pixels`, which bounds the time."""
+        left, top, width, height = cv2.boundingRect((regions.labels >= 0).view(np.uint8))
+        scale = min(math.sqrt(most_pixels / max(width * height, 1)), 1)
+        if min(width, height) * scale >= 16:
+            box, size = (
+                np.s_[top : top + height, left : left + width],
+                (round(width * scale), round(height * scale)),
+            )
+            labels = cv2.resize(regions.labels[box], size, interpolation=cv2.INTER_NEAREST_EXACT)
+            points, descriptors = cv2.SIFT.create(MOST_POINTS).detectAndCompute(
+                cv2.resize(image[box], size, interpolation=cv2.INTER_AREA), (labels >= 0).view(np.uint8)
+            )
             if points:
-                x, y = np.rint([point.pt for point in points]).astype(int).T
-                owners = regions.labels[box][np.minimum(y, height - 1), np.minimum(x, width - 1)].astype(
-                    np.int32
-                )
+                x, y = np.minimum(np.rint([point.pt for point in points]).astype(int), np.subtract(size, 1)).T
+                owners = labels[y, x].astype(np.int32)
                 return cls(owners[owners >= 0], descriptors[owners >= 0])
         return cls(np.zeros(0, np.int32), np.zeros((0, 128), np.float32))
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from mvos_stream.core.arrays import Array
+from mvos_stream.engine.features.cells import Cells
 from mvos_stream.engine.features.dense import Described, redrawn
-from mvos_stream.engine.features.raster import Cells
 from mvos_stream.engine.search.scene import Scene
 from mvos_stream.engine.sheet import Shot
 

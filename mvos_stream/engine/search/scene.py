@@ -7,7 +7,7 @@ import numpy as np
 
 from mvos_stream.core.arrays import Array
 from mvos_stream.engine.features.dense import Described
-from mvos_stream.engine.features.raster import grow
+from mvos_stream.engine.features.grids import grow
 from mvos_stream.engine.graph.energy import Links, join_links
 from mvos_stream.engine.kernel import kernel
 from mvos_stream.engine.links.adjacent import tone_steps

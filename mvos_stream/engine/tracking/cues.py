@@ -3,14 +3,15 @@
 from typing import NamedTuple, Protocol
 
 from mvos_stream.core.arrays import Array, Image, Mask
-from mvos_stream.engine.evidence.backdrop import Backdrop
+from mvos_stream.engine.evidence.backdrop import Backdrop, Known
 from mvos_stream.engine.evidence.blend import Evidence
 from mvos_stream.engine.evidence.change import Change
 from mvos_stream.engine.evidence.plate import Plate
 from mvos_stream.engine.evidence.seed import Seed
+from mvos_stream.engine.features.cells import Cells
 from mvos_stream.engine.features.pixels import Pixels
-from mvos_stream.engine.features.raster import Cells
-from mvos_stream.engine.refine import Patch, Refinement
+from mvos_stream.engine.patch import Patch
+from mvos_stream.engine.refine import Refinement
 from mvos_stream.engine.sheet import Shot
 from mvos_stream.engine.tracking.clock import Clock
 
@@ -25,24 +26,28 @@ class Sight(NamedTuple):
     shot: Shot
     cells: Cells
     pixels: Pixels
+    known: Known
     change: Change
     evidence: Evidence
 
 
 class Cues(Protocol):
-    margin: int  # cells that are worked on round the subject
     time_weight: float  # of equation 7
     refinement: Refinement
     watches_all: bool  # whether an idle cell is known to be unchanged
     seed: Seed | None
     plate: Plate | None
+    backdrop: Backdrop  # of the instant in hand
 
-    def watch(self, shot: Shot, subject: Mask, points: Array, clock: Clock) -> tuple[Image, Array]:
-        """The image to work on, and the cells in which the subject may be. `points` are where it last was."""
+    def watch(self, shot: Shot, occupied: Array, points: Array, clock: Clock) -> Array:
+        """The grid's cells in which the subject may be. It last was in `occupied` ones, at `points`."""
+
+    def gains(self, cells: Cells) -> Array | None:
+        """What brings the cells into the backdrop's light, as `Pixels.read` takes it."""
 
     def weigh(
         self, shot: Shot, pixels: Pixels, cells: Cells, colour_odds: Array, clock: Clock
-    ) -> tuple[Backdrop, Array]:
+    ) -> tuple[Known, Array | None]:
         """The backdrop, and log-odds per pixel by motion for where it is not trusted."""
 
     def amend(self, sight: Sight, colour_odds: Array, clock: Clock) -> None:
@@ -52,11 +57,11 @@ class Cues(Protocol):
         """Take note of a subject that the search has found."""
 
     def learn(
-        self, sight: Sight, patch: Patch, subject: Mask, claimed: Array, clock: Clock
+        self, sight: Sight, patch: Patch, subject: Mask, masked: Array, claimed: Array, clock: Clock
     ) -> tuple[int, int]:
         """Returns how many of the subject's pixels have just moved, and how many were watched for it.
 
-        `claimed` marks the cells in which this view or the others place the subject.
+        `masked` is `subject`, packed. `claimed` marks the grid's cells in which any view places it.
         """
 
     def scene_words(self, image: Image, side: int) -> Array:

@@ -12,11 +12,9 @@ import numpy as np
 
 from mvos_stream.core.arrays import Array
 from mvos_stream.engine.kernel import kernel
-from mvos_stream.engine.links.samples import padded
 from mvos_stream.engine.sheet import IDLE, UNSEEN
 from mvos_stream.engine.window import Layer
 
-SLACK = 1  # cells by which the calibration may be off
 NEUTRAL, SURE = 0.25, 2.5  # doubt begins below these log-odds, and is whole this much lower
 UNSURE = 0.25  # the most doubt of a view that shows clutter, which may hide a subject of unknown colours
 BLIND = 0.12  # that of one view in four which does not see the sample
@@ -40,57 +38,86 @@ class Answers(NamedTuple):
 
 class Poll:
     def __init__(self, layer: Layer, odds: Array, trust: Array, wide: Array) -> None:
-        """`trust` and `wide` are per view. Each view answers with its best superpixel within the slack."""
+        """`trust` and `wide` are per view. A view answers with its best superpixel within a cell, which is the
+        slack for a calibration that is a little off.
+        """
         self._layer, others = layer, max(len(layer.sheets) - 1, 1)
         self.allowance = float((others / 3) ** 0.7)  # how many sure views make a dissent of 1
         self.stirred = np.concatenate([sheet.stirred for sheet in layer.sheets])
-        self.doubt = np.minimum(np.clip((NEUTRAL - odds) / SURE, 0, 1), 1 - (1 - UNSURE) * self.stirred)
-        self.slack = padded(self.least_nearby(self.doubt - np.float32(1e-3) * odds), UNSEEN, IDLE)
+        self._around = np.concatenate(
+            [
+                sheet.regions.cells.around + np.uint32(start)
+                for sheet, start in zip(layer.sheets, layer.starts, strict=False)
+            ],
+            axis=1,
+        )
         self.says = (np.maximum(trust, LEAST_TRUST) / self.allowance).astype(np.float32)
-        self._doubts = padded(self.doubt, 0, 1)[self.slack]
+        self.doubt, self.slack, self._doubts = _doubts(odds, self.stirred, self._around, (UNSEEN, IDLE))
         self._blind = (BLIND * min(self.allowance * 3 / others, 1) * wide).astype(np.float32)
 
     def ask(self, points: Array) -> Answers:
-        hits, count = self._layer.land(points), self._layer.count
-        doubts, total = np.empty(hits.shape, np.float32), np.empty(len(hits), np.float32)
-        least, best = np.full(count, MOST, np.float32), np.full(count, -1, np.int32)
-        _ask(hits, UNSEEN, self._doubts, self._blind, self.says, doubts, total, least, best)
-        return Answers(points, hits, doubts, total, least, best)
+        hits = self._layer.land(points)
+        return Answers(points, hits, *_ask(hits, UNSEEN, self._doubts, self._blind, self.says))
 
     def least_nearby(self, values: Array) -> Array:
         """Per superpixel, the one of least value within the slack."""
-        best = np.empty(self._layer.count, np.int32)
-        for sheet, start in zip(self._layer.sheets, self._layer.starts, strict=False):
-            cells = sheet.regions.cells
-            _least_in_reach(cells.index, cells.boxes, cells.side, values, SLACK, start, best)
-        return best
+        return _least_nearby(self._around, values)
 
 
 @kernel
-def _least_in_reach(
-    index: Array, boxes: Array, side: int, values: Array, reach: int, start: int, best: Array
-) -> None:
-    for own in range(len(boxes)):
-        row, column, winner = boxes[own, 0] // side, boxes[own, 2] // side, start + own
-        for v in range(max(row - reach, 0), min(row + reach + 1, index.shape[0])):
-            for u in range(max(column - reach, 0), min(column + reach + 1, index.shape[1])):
-                if index[v, u] >= 0 and values[start + index[v, u]] < values[winner]:
-                    winner = start + index[v, u]
-        best[start + own] = winner
+def _least_nearby(around: Array, values: Array) -> Array:
+    best, least, others = np.arange(len(values)).astype(np.int32), values.copy(), np.empty_like(values)
+    for near in range(len(around)):
+        for own in range(len(values)):
+            others[own] = values[around[near, own]]
+        for own in range(len(values)):
+            rival, holder = np.int32(around[near, own]), best[own]
+            best[own], least[own] = (
+                rival if others[own] < least[own] else holder,
+                min(others[own], least[own]),
+            )
+    return best
+
+
+@kernel
+def _doubts(
+    odds: Array, stirred: Array, around: Array, misses: tuple[int, int]
+) -> tuple[Array, Array, Array]:
+    """Each superpixel's doubt; and, padded, the one that answers for it, and that one's doubt."""
+    f, count = np.float32, len(odds)
+    doubt, rank = np.empty(count, f), np.empty(count, f)
+    for own in range(count):
+        unlikely = min(max((f(NEUTRAL) - odds[own]) * f(1 / SURE), f(0)), f(1))
+        doubt[own] = least = min(unlikely, f(1) - f(1 - UNSURE) * stirred[own])
+        rank[own] = least - f(1e-3) * odds[own]
+    nearest, slack, answers = (
+        _least_nearby(around, rank),
+        np.empty(count + 2, np.int32),
+        np.empty(count + 2, f),
+    )
+    for own in range(count):
+        slack[own], answers[own] = nearest[own], doubt[np.uint32(nearest[own])]
+    slack[-2], slack[-1], answers[-2], answers[-1] = misses[0], misses[1], 0, 1
+    return doubt, slack, answers
 
 
 @kernel
 def _ask(
-    hits: Array, unseen: int, doubt: Array, blind: Array, says: Array, doubts: Array, total: Array,
-    least: Array, best: Array,
-) -> None:  # fmt: skip
+    hits: Array, unseen: int, doubt: Array, blind: Array, says: Array
+) -> tuple[Array, Array, Array, Array]:
+    """`doubt` is padded, as are the results on the way."""
+    f = np.float32
+    doubts, total = np.empty(hits.shape, f), np.empty(len(hits), f)
+    least, best = np.full(len(doubt), MOST, f), np.full(len(doubt), -1, np.int32)
     for sample in range(len(hits)):
-        summed = np.float32(0)
+        summed = f(0)
         for view in range(hits.shape[1]):
-            doubts[sample, view] = blind[view] if hits[sample, view] == unseen else doubt[hits[sample, view]]
-            summed += says[view] * doubts[sample, view]
+            hit = hits[sample, view]
+            doubts[sample, view] = own = doubt[hit] + blind[view] * f(hit == unseen)
+            summed += says[view] * own
         total[sample] = summed
         for view in range(hits.shape[1]):
             hit, others = hits[sample, view], summed - says[view] * doubts[sample, view]
-            if hit >= 0 and others < least[hit]:
-                least[hit], best[hit] = others, sample
+            best[hit] += (sample - best[hit]) * (others < least[hit])
+            least[hit] = min(least[hit], others)
+    return doubts, total, least[:-2], best[:-2]

@@ -93,7 +93,7 @@ class Finder:
         sheets = [one.sheet for one in described]
         for sheet, view in zip(sheets, views, strict=True):
             if stirring is None and isinstance(view.cues, FixedCues):
-                sheet.evidence += view.cues.known_change(sheet.shot.image, view.subject)
+                sheet.evidence += view.cues.known_change(sheet.shot.image, view.occupied)
             if sheet.shot.lens.ignored is not None:
                 sheet.evidence[sheet.shot.lens.ignored] = -SUREST
         volume = self._stage.volume_for(shots)

@@ -4,16 +4,18 @@ import cv2
 import numpy as np
 
 from mvos_stream.core.arrays import Array, Image, Mask
-from mvos_stream.engine.evidence.backdrop import Backdrop
+from mvos_stream.engine.evidence.backdrop import Backdrop, Known
 from mvos_stream.engine.evidence.light import Noise
 from mvos_stream.engine.evidence.parallax import Keyframes, recall
 from mvos_stream.engine.evidence.plate import Plate
 from mvos_stream.engine.evidence.seed import Seed
-from mvos_stream.engine.features.pixels import Pixels
-from mvos_stream.engine.features.raster import Cells, grow
+from mvos_stream.engine.features.cells import Cells
+from mvos_stream.engine.features.grids import grow
+from mvos_stream.engine.features.pixels import Pixels, words_of
 from mvos_stream.engine.features.superpixels import superpixels
 from mvos_stream.engine.features.tone import tones
-from mvos_stream.engine.refine import Patch, Refinement
+from mvos_stream.engine.patch import Patch
+from mvos_stream.engine.refine import Refinement
 from mvos_stream.engine.sheet import Shot
 from mvos_stream.engine.stage import Stage
 from mvos_stream.engine.tracking.clock import Clock
@@ -30,6 +32,7 @@ REFINEMENT = Refinement(
     reach=2,
     lightness=LIGHTNESS,
     dispute=1.5,
+    sure=2.0,
     past=0.5,
 )
 KEYFRAMES, KEYFRAME_S = 4, 0.09
@@ -48,14 +51,15 @@ class MovingCues:
     plate: Plate | None = None
 
     def __init__(self, stage: Stage) -> None:
-        self.margin, self.time_weight, self.refinement = MARGIN, TIME_WEIGHT, REFINEMENT
+        self.time_weight, self.refinement = TIME_WEIGHT, REFINEMENT
         self.seed: Seed | None = None  # for its colours only: its mask does not move with the camera
+        self.backdrop: Backdrop
         self._stage = stage
         self._keyframes: Keyframes | None = None
         self._keyframe_age_s = self._searched_s = self._distance = self._activity = 0.0
         self._likely: Array | bool = False
 
-    def watch(self, shot: Shot, subject: Mask, points: Array, clock: Clock) -> tuple[Image, Array]:
+    def watch(self, shot: Shot, occupied: Array, points: Array, clock: Clock) -> Array:
         raster, centre = shot.lens.raster, points.mean(0) if len(points) else self._stage.volume.centre
         self._distance = float(np.linalg.norm(centre - shot.pose.centre))
         if self._searched_s < SURVEY_S or not len(points):
@@ -63,37 +67,38 @@ class MovingCues:
         found = raster.cell_of(shot.lens.project(points, shot.pose), CELL)
         candidates = np.zeros(raster.grid(CELL), bool)
         candidates.flat[found[found >= 0]] = True
-        return shot.image, candidates | self._likely
+        return grow(candidates | self._likely | occupied, MARGIN)
+
+    def gains(self, cells: Cells) -> Array | None:
+        return None
 
     def weigh(
         self, shot: Shot, pixels: Pixels, cells: Cells, colour_odds: Array, clock: Clock
-    ) -> tuple[Backdrop, Array]:
-        lines = cells.lines
+    ) -> tuple[Known, Array | None]:
         if self._keyframes and len(cells):
-            regions = superpixels(tones(shot.image, cells), cells, COMPACTNESS, ROUNDS, LIGHTNESS)
+            regions = superpixels(tones(shot.image, cells.at), cells, COMPACTNESS, ROUNDS, LIGHTNESS)
             past = recall(shot, regions, self._keyframes, self._distance, self._stage.volume.floor)
-            backdrop = Backdrop(past.image, past.trust, lines)
+            self.backdrop = Backdrop(past.image, past.trust)
             noise = max(NOISE * float(np.percentile(past.difference, 30)), LEAST_NOISE)
-            backdrop.light.noise = Noise(noise, TINT_NOISE * noise)
-            stillness = regions.paint((-UNMOVED * self._activity * past.unmoved).astype(np.float32))
+            self.backdrop.light.noise = Noise(noise, TINT_NOISE * noise)
+            stillness = (-UNMOVED * self._activity * past.unmoved).take(regions.owner, mode="clip")
         else:
-            stillness = np.zeros(pixels.slope.shape, np.float32)
-            backdrop = Backdrop(shot.image, np.zeros_like(stillness), lines)
-        return backdrop, stillness
+            self.backdrop = Backdrop(shot.image, np.zeros(cells.shape, np.float32))
+            stillness = np.zeros(cells.at.shape, np.float32)
+        return self.backdrop.read(cells), stillness
 
     def amend(self, sight: Sight, colour_odds: Array, clock: Clock) -> None:
-        self._likely = sight.cells.count_above(sight.evidence.odds, LIKELY) >= LIKELY_PIXELS
+        self._likely = sight.cells.on_grid((sight.evidence.odds > LIKELY).sum(0, np.uint8) >= LIKELY_PIXELS)
 
     def begin(self, shot: Shot, subject: Mask) -> None:
         self._keyframes, self._searched_s, self._activity = None, 0.0, 0.0
-        self.seed = Seed(subject, Pixels.read(shot.image).words)
+        self.seed = Seed(subject, words_of(shot.image, 1))
         self._keep(shot, subject)
 
     def learn(
-        self, sight: Sight, patch: Patch, subject: Mask, claimed: Array, clock: Clock
+        self, sight: Sight, patch: Patch, subject: Mask, masked: Array, claimed: Array, clock: Clock
     ) -> tuple[int, int]:
-        vouched = sight.evidence.vouched
-        moved = np.count_nonzero(vouched[patch.box] & (patch.mask > 0)) / (np.count_nonzero(patch.mask) + 1)
+        moved = np.count_nonzero(sight.evidence.vouched & masked) / (np.count_nonzero(masked) + 1)
         self._activity = min(moved / BUSY, 1)
         if self.seed:
             self.seed.fade(clock.elapsed_s * self._activity / SEED_S)
@@ -102,13 +107,15 @@ class MovingCues:
         count = len(self._keyframes.poses) if self._keyframes else 0
         if self._keyframe_age_s >= KEYFRAME_S * count / KEYFRAMES:  # the first ones come sooner
             # A limb that the mask has missed must not become the backdrop.
-            stirred, speck = sight.evidence.stirred.view(np.uint8), np.ones((SPECK_PX,) * 2, np.uint8)
+            stirred, speck = (
+                sight.cells.unpack(sight.evidence.stirred).view(np.uint8),
+                np.ones((SPECK_PX,) * 2, np.uint8),
+            )
             self._keep(sight.shot, np.maximum(subject, cv2.morphologyEx(stirred, cv2.MORPH_OPEN, speck)))
         return 0, 0
 
     def scene_words(self, image: Image, side: int) -> Array:
-        y, x = (axis.ravel() for axis in np.mgrid[: image.shape[0] : side, : image.shape[1] : side])
-        return Pixels.read(image, np.column_stack([y, x, x + 1]).astype(np.uint32)).words[::side, ::side]
+        return words_of(image, side)
 
     def _keep(self, shot: Shot, subject: Mask) -> None:
         newest = Keyframes.of(shot, grow(subject, HALO_PX))

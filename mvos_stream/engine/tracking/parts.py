@@ -1,10 +1,11 @@
 """Which connected parts of a view's labels are subject: those that reach into the common volume."""
 
-import cv2
 import numpy as np
 
 from mvos_stream.core.arrays import Array
-from mvos_stream.engine.features.raster import grow
+from mvos_stream.engine.features.cells import on_grid
+from mvos_stream.engine.features.grids import components, count_near
+from mvos_stream.engine.kernel import kernel
 from mvos_stream.engine.sheet import Sheet
 from mvos_stream.engine.tracking.standing import TRUSTED
 
@@ -13,24 +14,50 @@ ALIKE = 0.6  # how well the other views must show a part's tones, against the be
 BENEFIT = 8  # superpixels' worth of doubt that is decided for a part, which keeps small ones
 SMALLER = 0.7  # only a part that is this much smaller than the best is judged so
 LARGE = 1 / 3  # of the largest part
+_SIZE, _HELD, _MARKED, _ALIKE, _JUDGED = range(5)
 
 
 def anchored(sheet: Sheet, anchors: Array) -> Array:
     cells = sheet.regions.cells
-    count, parts = cv2.connectedComponents(grow(cells.on_grid(sheet.subject), 1))
-    part = np.asarray(parts, np.int32)[cells.index >= 0]
-    size, held, marked, alike, judged = (
-        np.bincount(part, sheet.subject * say, count)
-        for say in (1, anchors, sheet.marks > 0, sheet.alike, sheet.explained)
-    )
-    kept = held > ANCHORED * size
-    if sheet.trust < TRUSTED:  # its rays may miss the subject, and passers-by look smaller
-        kept |= size > LARGE * size.max()
-    else:
-        # A passer-by's rays may cross the subject's in the other views, but do not find his tones there.
-        likeness = alike / (judged + BENEFIT) * kept
-        best = likeness.argmax()
-        unlike = alike + BENEFIT * likeness[best] < ALIKE * likeness[best] * (judged + BENEFIT)
-        # A larger part has fewer samples on each ray, and so fewer chances to match.
-        kept &= ~(unlike & (judged > size / 2) & (size < SMALLER * size[best]))
-    return np.asarray(sheet.subject & (kept | (marked > 0))[part])
+    return _anchored(
+        cells.place, cells.index.shape, sheet.subject, anchors, sheet.marks, sheet.alike, sheet.explained,
+        sheet.trust >= TRUSTED, ALIKE,
+    )  # fmt: skip
+
+
+@kernel
+def _anchored(
+    place: Array, grid: tuple[int, int], subject: Array, anchors: Array, marks: Array, alike: Array,
+    explained: Array, is_trusted: bool, least_alike: float,
+) -> Array:  # fmt: skip
+    parts, count = components(count_near(on_grid(subject.view(np.uint8), place, grid), 1), True)
+    part, sums = parts.ravel(), np.zeros((count, 5))
+    for own in range(len(place)):
+        if subject[own]:
+            for kind, say in enumerate(
+                (1.0, 1.0 * anchors[own], 1.0 * (marks[own] > 0), 1.0 * alike[own], 1.0 * explained[own])
+            ):
+                sums[part[place[own]], kind] += say
+    kept, best, likest, largest = np.empty(count, np.bool_), 0, 0.0, 0.0
+    for one in range(count):
+        kept[one] = sums[one, _HELD] > ANCHORED * sums[one, _SIZE]
+        likeness, largest = (
+            kept[one] * sums[one, _ALIKE] / (sums[one, _JUDGED] + BENEFIT),
+            max(largest, sums[one, _SIZE]),
+        )
+        if likeness > likest:
+            best, likest = one, likeness
+    for one in range(count):
+        size, judged = sums[one, _SIZE], sums[one, _JUDGED]
+        if is_trusted:
+            # A passer-by's rays may cross the subject's in the other views, but do not find his tones there.
+            unlike = sums[one, _ALIKE] + BENEFIT * likest < least_alike * likest * (judged + BENEFIT)
+            # A larger part has fewer samples on each ray, and so fewer chances to match.
+            kept[one] &= not (unlike and judged > size / 2 and size < SMALLER * sums[best, _SIZE])
+        else:  # its rays may miss the subject, and passers-by look smaller
+            kept[one] |= size > LARGE * largest
+        kept[one] |= sums[one, _MARKED] > 0
+    out = np.empty(len(place), np.bool_)
+    for own in range(len(place)):
+        out[own] = subject[own] & kept[part[place[own]]]
+    return out

@@ -1,5 +1,7 @@
 """A tracked instant's 3D samples: thinly through the volume, then densely where it may be filled."""
 
+from bisect import bisect
+
 import numpy as np
 
 from mvos_stream.core.arrays import Array
@@ -31,50 +33,40 @@ class Sampler:
         if len(fixed) < 2:
             near = self.leads if len(self.leads) > FEWEST_POINTS else volume.stage
             return volume.around(near, MOVING_MARGIN, MOVING_SCOUTS, rng)
-        alive = np.arange(len(volume.outskirts), dtype=np.int32)
+        alive = np.arange(len(volume.outskirts), dtype=np.uint32)
         idle = np.zeros(len(alive), np.uint8)
         for sheet in fixed:
             index = sheet.regions.cells.index.ravel()
             alive = alive[: _keep_active(alive, idle, spare, self._cells_in(sheet), index)]
-        if len(alive) > SCOUTS:  # those that no view denies come first
-            alive = alive[np.argpartition(idle[alive] + 1.3 * rng.random(len(alive)), SCOUTS)[:SCOUTS]]
-        return np.asarray(volume.outskirts.take(alive, axis=0))
+        return _least_denied(volume.outskirts, alive, idle, spare, rng.random())
 
     def scatter(self, scouts: Array, rng: np.random.Generator) -> Array:
-        proposals = np.concatenate([self.leads, scouts])
+        volume, proposals = self.stage.volume, np.concatenate([self.leads, scouts])
         if not len(proposals):
             return proposals
-        volume = self.stage.volume
         count = min(max(int(PER_LEAD * len(proposals)), FEWEST_SAMPLES), MOST_SAMPLES)
-        points = proposals.take(rng.integers(len(proposals), size=count), axis=0)
-        points += (rng.random((count, 3)) - 0.5) @ (2 * JITTER * volume.reach * volume.axes)
-        return points.compress(volume.above_floor(points), axis=0)
+        points = _scatter(
+            proposals, rng.random((count, 4), np.float32), volume.axes, 2 * JITTER * volume.reach
+        )
+        return volume.those_above_floor(points)
 
     def probe(self, layer: Layer, wanting: Array, near: Array, rng: np.random.Generator) -> Array:
         """Points along the rays of the most `wanting` superpixels, about as deep as the nearest of `near`.
 
-        They find a limb that is too thin or too fast for scattered points.
+        They find a limb that is too thin or too fast for scattered points. `wanting` is uint8, up to 2.
         """
-        volume, chosen = self.stage.volume, np.flatnonzero(wanting)
+        volume, draws = self.stage.volume, rng.random(PROBED_RAYS + 1)
+        chosen = _most_wanting(wanting, draws[-1])
         if not len(near) or not len(chosen):
             return np.zeros((0, 3))
-        chosen = chosen[np.argsort(rng.random(len(chosen)) - wanting[chosen])[:PROBED_RAYS]]
-        near = near[:: len(near) // 200 + 1]
-        parts = []
-        for sheet, start in zip(layer.sheets, layer.starts, strict=False):
-            own = chosen[(chosen >= start) & (chosen < start + len(sheet.regions))] - start
-            if len(own):
-                shot, cells = sheet.shot, sheet.regions.cells
-                places = np.flatnonzero(cells.index >= 0)[own]
-                eye, rays = shot.pose.centre, shot.lens.cell_directions(cells.side)[places] @ shot.pose.R
-                towards = near - eye
-                distance = np.linalg.norm(towards, axis=1)
-                depth = distance[((rays @ towards.T) / distance).argmax(1)]
-                steps = (np.arange(PROBES) + rng.random((len(own), 1))) / PROBES * 2 - 1
-                depths = depth[:, None] + PROBED_DEPTH * volume.reach * steps
-                parts.append((eye + depths[..., None] * rays[:, None]).reshape(-1, 3))
-        points = np.concatenate(parts)
-        return points.compress(volume.above_floor(points), axis=0)
+        near, points = near[:: len(near) // 200 + 1].T.copy(), np.empty((len(chosen), PROBES, 3))
+        for view in {bisect(layer.starts, own) - 1 for own in chosen.tolist()}:
+            shot, cells = layer.sheets[view].shot, layer.sheets[view].regions.cells
+            _probe(
+                chosen, layer.starts[view], cells.place, shot.lens.cell_directions(cells.side), shot.pose.R,
+                shot.pose.centre, near, draws, PROBED_DEPTH * volume.reach, points,
+            )  # fmt: skip
+        return volume.those_above_floor(points.reshape(-1, 3))
 
     def _cells_in(self, sheet: Sheet) -> Array:
         shot = sheet.shot
@@ -86,10 +78,92 @@ class Sampler:
 
 @kernel
 def _keep_active(alive: Array, idle: Array, spare: int, cell_of: Array, index: Array) -> int:
-    count = 0
+    """Move the points that one more view leaves alive to the front, each with its count of idle cells."""
+    is_idle, count = np.zeros(len(index) + 1, np.uint8), 0
+    for cell in range(len(index)):
+        is_idle[cell + 1] = index[cell] < 0
     for place in range(len(alive)):
         point = alive[place]
-        alive[count] = point
-        idle[point] += (cell_of[point] >= 0) & (index[cell_of[point]] < 0)
-        count += idle[point] <= spare
+        denials = idle[place] + is_idle[np.uint32(cell_of[point] + 1)]
+        alive[np.uint32(count)], idle[np.uint32(count)] = point, denials
+        count += denials <= np.uint64(spare)
     return count
+
+
+@kernel
+def _least_denied(points: Array, alive: Array, idle: Array, spare: int, draw: float) -> Array:
+    """Up to SCOUTS of the points that are alive. They lie in no order, so any stretch is a fair sample."""
+    chosen, count, start = np.empty(SCOUTS + 1, np.uint32), 0, int(draw * len(alive))
+    for denials in range(spare + 1):
+        for first, end in ((start, len(alive)), (0, start)):
+            for place in range(np.uint32(first), np.uint32(end)):
+                if count == SCOUTS:
+                    break
+                chosen[np.uint32(count)] = alive[place]
+                count += idle[place] == denials
+    out = np.empty((count, 3))
+    for one in range(count):
+        for axis in range(3):
+            out[one, axis] = points[chosen[one], axis]
+    return out
+
+
+@kernel
+def _scatter(proposals: Array, draws: Array, axes: Array, width: float) -> Array:
+    points = np.empty((len(draws), 3))
+    for one in range(len(draws)):
+        source = np.uint32(np.float64(draws[one, 3]) * len(proposals))
+        a, b, c = width * (draws[one, 0] - 0.5), width * (draws[one, 1] - 0.5), width * (draws[one, 2] - 0.5)
+        for axis in range(3):
+            points[one, axis] = (
+                proposals[source, axis] + a * axes[0, axis] + b * axes[1, axis] + c * axes[2, axis]
+            )
+    return points
+
+
+@kernel
+def _most_wanting(wanting: Array, draw: float) -> Array:
+    """Up to PROBED_RAYS superpixels, spread evenly over those that want them equally."""
+    chosen, equals, count = np.empty(PROBED_RAYS, np.int64), np.empty(len(wanting) + 1, np.int64), 0
+    for level in (2, 1):
+        found = 0
+        for own in range(len(wanting)):
+            equals[np.uint32(found)] = own
+            found += wanting[own] == level
+        room = min(found, PROBED_RAYS - count)
+        for one in range(room):
+            chosen[count + one] = equals[min(int((one + draw) * found / room), found - 1)]
+        count += room
+    return chosen[:count]
+
+
+@kernel
+def _probe(
+    chosen: Array, start: int, place: Array, rays: Array, R: Array, eye: Array, near: Array, draws: Array,
+    leeway: float, points: Array,
+) -> None:  # fmt: skip
+    """Fill the rows of `points` whose `chosen` superpixel is one of this view's. `near` is (3, n)."""
+    towards, distance = np.empty(near.shape, np.float32), np.empty(near.shape[1])
+    for one in range(len(distance)):
+        distance[one] = np.sqrt(
+            (near[0, one] - eye[0]) ** 2 + (near[1, one] - eye[1]) ** 2 + (near[2, one] - eye[2]) ** 2
+        )
+        for axis in range(3):
+            towards[axis, one] = (near[axis, one] - eye[axis]) / distance[one]
+    for row in range(len(chosen)):
+        if 0 <= chosen[row] - start < len(place):
+            a, b, c = rays[place[chosen[row] - start]]
+            ray = (
+                a * R[0, 0] + b * R[1, 0] + c * R[2, 0],
+                a * R[0, 1] + b * R[1, 1] + c * R[2, 1],
+                a * R[0, 2] + b * R[1, 2] + c * R[2, 2],
+            )
+            closest, depth = -2.0, 0.0
+            for one in range(len(distance)):
+                along = ray[0] * towards[0, one] + ray[1] * towards[1, one] + ray[2] * towards[2, one]
+                if along > closest:
+                    closest, depth = along, distance[one]
+            for probe in range(PROBES):
+                step = leeway * ((probe + draws[row]) * (2 / PROBES) - 1)
+                for axis in range(3):
+                    points[row, probe, axis] = eye[axis] + (depth + step) * ray[axis]

@@ -8,6 +8,7 @@ import numpy as np
 
 from mvos_stream.core.arrays import Array
 from mvos_stream.engine.graph.energy import Links
+from mvos_stream.engine.kernel import kernel
 from mvos_stream.engine.sheet import Sheet
 from mvos_stream.engine.tracking.geometry import AGREED, HIDDEN, empty_ray
 
@@ -28,22 +29,50 @@ def trust_after(trust: float, blame: float, elapsed_s: float) -> float:
 
 
 def carry_standing(sheet: Sheet, before: Sheet, flow_links: Links, elapsed_s: float) -> None:
-    first, second, weight = flow_links
-    kept = np.append(np.minimum(before.standing, before.subject), 0)
-    total, say = (np.bincount(first, part, len(sheet.regions)) for part in (kept[second] * weight, weight))
-    sheet.standing = total / (say + 0.01) * 0.5 ** (elapsed_s / HALF_LIFE_S)
+    fade = 0.5 ** (elapsed_s / HALF_LIFE_S)
+    _carry(*flow_links, before.standing, before.subject, fade, sheet.standing)
 
 
 def hear(sheet: Sheet, dissent: Array, anchors: Array, staged: Array) -> None:
     """Enter the samples' verdict in a sheet. Rays of a view that is not trusted tell little about it."""
-    stirred, marked = sheet.stirred > STIRRED, sheet.marks > 0
-    outsider = (sheet.standing < OUTSIDER) & (sheet.alike < ALIKE) & stirred & ~marked
-    dissent, anchors = np.maximum(dissent, outsider), anchors & ~outsider
-    sheet.explained = dissent < AGREED
-    excused = (sheet.standing > INSIDER) & (dissent < HIDDEN)
-    dissent = np.where(excused, np.minimum(dissent, EXCUSED), dissent) * sheet.trust
-    sheet.refuted = dissent > REFUTED
-    sheet.bias += empty_ray(dissent) * ~marked
-    sheet.standing = np.where(anchors, 1, sheet.standing * (excused | outsider))
-    sheet.standing[sheet.refuted & ~outsider & stirred] = -1
-    sheet.anchors = anchors | (excused & staged) | marked
+    sheet.anchors = _hear(
+        dissent, anchors, staged, sheet.stirred, sheet.marks, sheet.alike, sheet.trust, AGREED, HIDDEN,
+        sheet.standing, sheet.explained, sheet.refuted, sheet.bias,
+    )  # fmt: skip
+
+
+@kernel
+def _carry(
+    first: Array, second: Array, weight: Array, standing: Array, subject: Array, fade: float, out: Array
+) -> None:
+    f, kept, say = np.float32, np.zeros(len(standing) + 1, np.float32), np.zeros(len(out), np.float32)
+    for own in range(len(standing)):
+        kept[own + 1] = min(standing[own], f(subject[own]))
+    out.fill(0)
+    for link in range(len(first)):
+        out[np.uint32(first[link])] += weight[link] * kept[np.uint32(second[link] + 1)]
+        say[np.uint32(first[link])] += weight[link]
+    for own in range(len(out)):
+        out[own] *= f(fade) / (say[own] + f(0.01))
+
+
+@kernel
+def _hear(
+    dissent: Array, anchors: Array, staged: Array, stirred: Array, marks: Array, alike: Array, trust: float,
+    agreed: float, hidden: float, standing: Array, explained: Array, refuted: Array, bias: Array,
+) -> Array:  # fmt: skip
+    """Writes the last four, and returns `Sheet.anchors`."""
+    anchored = np.empty(len(dissent), np.bool_)
+    for own in range(len(dissent)):
+        stirs, marked = stirred[own] > STIRRED, marks[own] > 0
+        outsider = (standing[own] < OUTSIDER) & (alike[own] < ALIKE) & stirs & ~marked
+        charge, is_anchor = max(dissent[own], 1.0 * outsider), anchors[own] & ~outsider
+        explained[own], excused = charge < agreed, (standing[own] > INSIDER) & (charge < hidden)
+        charge = (min(charge, EXCUSED) if excused else charge) * trust
+        refuted[own] = charge > REFUTED
+        bias[own] += empty_ray(charge) * ~marked
+        standing[own] = 1 if is_anchor else standing[own] * (excused | outsider)
+        if refuted[own] & ~outsider & stirs:
+            standing[own] = -1
+        anchored[own] = is_anchor | (excused & staged[own]) | marked
+    return anchored

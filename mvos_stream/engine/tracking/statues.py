@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from mvos_stream.core.arrays import Array
-from mvos_stream.engine.evidence.change import Change
 from mvos_stream.engine.evidence.seed import GONE
-from mvos_stream.engine.features.raster import grow
+from mvos_stream.engine.features.grids import grow
+from mvos_stream.engine.kernel import kernel
 from mvos_stream.engine.sheet import Shot
 from mvos_stream.engine.tracking.fixed import FixedCues
 from mvos_stream.engine.tracking.view import View
@@ -39,7 +39,17 @@ class Statues:
         if not self._still.any():
             return
         shares = [
-            np.bincount(self._object, (pixels < 0) | _gone(view.sight.change, pixels))
+            _count_gone(
+                pixels,
+                self._object,
+                len(self._sizes),
+                view.sight.cells.index,
+                view.sight.cells.side,
+                view.subject.shape[1],
+                view.sight.change.altered,
+                *view.sight.change[2:],
+                GONE,
+            )
             for view, pixels in self._pixels.items()
             if view in views
         ]
@@ -55,10 +65,26 @@ class Statues:
                 view.cues.seed.pin(grow(region, HALO_PX))
 
 
-def _gone(change: Change, pixels: Array) -> Array:
-    return np.asarray(
-        change.replaced.take(pixels) | (change.differs.take(pixels) & (change.altered.take(pixels) > GONE))
-    )
+@kernel
+def _count_gone(
+    pixels: Array, objects: Array, count: int, index: Array, side: int, width: int, altered: Array, differs: Array,
+    replaced: Array, level: float,
+) -> Array:  # fmt: skip
+    """Per object, its points that a view does not see, or sees changed."""
+    n, gone = np.uint32, np.zeros(count)
+    for point in range(len(pixels)):
+        if pixels[point] < 0:
+            gone[objects[point]] += 1
+            continue
+        y, x = divmod(n(pixels[point]), n(width))
+        (row, down), (column, right) = divmod(n(y), n(side)), divmod(n(x), n(side))
+        cell = index[row, column]
+        if cell >= 0:
+            pixel = n(down) * n(side) + n(right)
+            gone[objects[point]] += replaced[pixel, cell] or (
+                differs[pixel, cell] and altered[pixel, cell] > level
+            )
+    return gone
 
 
 def _objects(points: Array, up: Array, gap: float) -> Array:

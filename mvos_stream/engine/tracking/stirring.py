@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from mvos_stream.core.arrays import Array, Mask
-from mvos_stream.engine.features.raster import grow
+from mvos_stream.engine.features.grids import grow
 from mvos_stream.engine.sheet import Shot
 from mvos_stream.engine.volume import FEWEST_POINTS, Volume
 

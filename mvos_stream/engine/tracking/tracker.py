@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from mvos_stream.core.arrays import Array
+from mvos_stream.core.laps import Laps
 from mvos_stream.engine.evidence.backdrop import Backdrop
+from mvos_stream.engine.evidence.colours import SUBJECT
 from mvos_stream.engine.evidence.strokes import spread_marks
 from mvos_stream.engine.learned import Learned, Memory
 from mvos_stream.engine.links.samples import all_in
-from mvos_stream.engine.refine import Patch, refine
+from mvos_stream.engine.patch import Patch
+from mvos_stream.engine.refine import refine
 from mvos_stream.engine.search.outline import outline
-from mvos_stream.engine.sheet import Sheet, Shot
+from mvos_stream.engine.sheet import Draw, Sheet, Shot
 from mvos_stream.engine.stage import Stage
 from mvos_stream.engine.tracking.clock import Clock
 from mvos_stream.engine.tracking.finder import Finder, Found
@@ -34,7 +38,8 @@ CARRIED_POINTS, STATUE_POINTS = 2_000, 20_000
 
 
 class Tracker:
-    def __init__(self, stage: Stage, window: Window, workers: Workers, memories: Learned) -> None:
+    def __init__(self, stage: Stage, window: Window, workers: Workers, memories: Learned, laps: Laps) -> None:
+        self._laps = laps
         self._stage, self._window, self._workers, self._memories = stage, window, workers, memories
         self._views: dict[str, View] = {}
         self._clock, self._sampler = Clock(), Sampler(stage)
@@ -44,19 +49,21 @@ class Tracker:
         self._patches: list[Patch] = []  # of the newest layer
         self._floor_sought = False
 
-    def advance(self, shots: Sequence[Shot], elapsed_s: float, rng: np.random.Generator) -> None:
-        """Add an instant to the window, and cut."""
+    def advance(self, shots: Sequence[Shot], elapsed_s: float, rng: np.random.Generator, draw: Draw) -> None:
+        """Add an instant to the window, and cut. Each outline of a tracked view goes to `draw` at once."""
         views = [self._view_for(shot) for shot in shots]
         found = self._finder.search_if_due(shots, views, bool(len(self._points)), elapsed_s, rng)
         if found is not None:
             self._begin(found, shots, views)
+            self._laps.end("search")
             return
         if self._stage.volume.floor is None and not self._floor_sought and len(shots) > 1:
             self._floor_sought = True
             if (plane := find_floor(shots, self._stage.volume)) is not None:
                 self._stage.lay_floor(plane)
+            self._laps.end("search")
         self._clock.tick(elapsed_s)
-        self._track(shots, views, rng)
+        self._track(shots, views, rng, draw)
 
     def outline(self, layer: Layer) -> list[Patch]:
         if layer is self._window.newest:
@@ -69,9 +76,9 @@ class Tracker:
         if not self._finder.searched_again and all(seed and seed.holds for seed in seeds):
             return {}
         return {
-            name: Memory(view.cues.backdrop.pixels.image, view.cues.backdrop.trust, view.colours.counts)
+            name: Memory(view.cues.backdrop.image, view.cues.backdrop.trust, view.colours.counts)
             for name, view in self._views.items()
-            if isinstance(view.cues, FixedCues) and not view.cues.backdrop.is_plate
+            if isinstance(view.cues, FixedCues) and not view.cues.plate
         }
 
     def _outline(self, sheet: Sheet) -> Patch:
@@ -83,7 +90,9 @@ class Tracker:
         view, raster = self._views.get(shot.name), shot.lens.raster
         if view is None:
             memory = self._memories.get(shot.name) or Memory(shot.image, np.zeros(raster.shape, np.float32))
-            cues = FixedCues(raster, Backdrop(memory.image, memory.trust))
+            cues = FixedCues(
+                raster, Backdrop(memory.image.copy(), None if memory.trust is None else memory.trust.copy())
+            )
             view = self._views[shot.name] = View(shot, cues, self._stage.superpixels)
             if memory.colours is not None:
                 view.colours.counts[:] = memory.colours
@@ -97,45 +106,61 @@ class Tracker:
         self._points = self._sampler.leads = found.points[:CARRIED_POINTS]
         self._patches = self._workers.map(self._outline, found.layer.sheets)
         for view, patch in zip(views, self._patches, strict=True):
-            if found.was_overlooked and isinstance(view.cues, FixedCues):
-                view.cues.backdrop.trust[patch.box][patch.mask > 0] = 0  # the subject was learned as backdrop
+            if found.was_overlooked and (trust := view.cues.backdrop.trust) is not None:
+                trust[patch.box][patch.mask > 0] = 0  # the subject was learned as backdrop
         self._workers.map(View.begin, views, found.layer.sheets, self._patches)
         self._statues = Statues(found.points[:STATUE_POINTS], shots, views, self._stage.volume)
 
-    def _track(self, shots: Sequence[Shot], views: Sequence[View], rng: np.random.Generator) -> None:
+    def _track(
+        self, shots: Sequence[Shot], views: Sequence[View], rng: np.random.Generator, draw: Draw
+    ) -> None:
         clock, before = self._clock, self._window.newest
         guided = any(shot.guide is not None for shot in shots)
-        all_colours = np.mean([view.colours.counts[1] for view in views], axis=0)
         pairs = zip(shots, views, strict=True)
         witnesses = [(shot, view.unchanged) for shot, view in pairs if view.trust > TRUSTED]
+        recoloured = {view for view in views if view.wants_colours(clock.elapsed_s)}
+        all_colours = _mean_colours(views) if recoloured else None
 
         def look(view: View, shot: Shot) -> Sheet:
-            view.recolour(shot, all_colours, clock.elapsed_s)
-            no_shadow = view.floor.odds(shot, witnesses, self._stage.volume)
-            earlier = before.sheet_of(shot.name) if before else None
-            return view.look(shot, earlier, self._sampler.leads, no_shadow, guided, clock)
+            if view in recoloured:
+                view.recolour(shot, all_colours)
+            no_shadow = partial(view.floor.odds, shot, witnesses, self._stage.volume)
+            return view.look(shot, self._sampler.leads, no_shadow, guided, clock)
 
-        layer = Layer(self._workers.map(look, views, shots))
+        def link(view: View, shot: Shot, sheet: Sheet) -> None:
+            if earlier := before and before.sheet_of(shot.name):
+                view.link(sheet, earlier, clock.elapsed_s)
+
+        sizes = [view.size for view in views]
+        layer = Layer([sheet for sheet, _ in self._workers.pipe(look, link, views, shots, costs=sizes)])
         if guided:
             spread_marks(layer, self._stage.volume_for(shots), rng)
+        self._laps.end("evidence")
         self._cut(layer, views, rng)
+        if before and before.is_drawn:
+            before.forget_sheets()
+        self._laps.end("cut")
 
-        def settle(view: View, sheet: Sheet) -> tuple[Patch, Array]:
-            patch = self._outline(sheet)
-            return patch, view.learn(sheet, patch, clock)
+        def settle(view: View, sheet: Sheet, patch: Patch) -> tuple[int, int]:
+            draw(sheet.shot, patch)
+            return view.learn(sheet, patch, clock)
 
-        settled = self._workers.map(settle, views, layer.sheets)
+        settled = self._workers.pipe(
+            lambda _, sheet: self._outline(sheet), settle, views, layer.sheets, costs=sizes
+        )
         self._patches = [patch for patch, _ in settled]
-        clock.follow(*np.sum([counts for _, counts in settled], axis=0))
+        clock.follow(*map(sum, zip(*(counts for _, counts in settled), strict=True)))
         anyone = any(patch.mask.size for patch in self._patches)
         self._health.examine(layer, views, self._points, anyone, clock.elapsed_s)
         if self._statues:
             self._statues.watch(views)
+        self._laps.end("outline")
 
     def _cut(self, layer: Layer, views: Sequence[View], rng: np.random.Generator) -> None:
         for sheet in layer.sheets:
             sheet.bias += sheet.marks
         verdict = judge(layer, _odds(layer), np.array([view.trust for view in views]), self._sampler, rng)
+        self._laps.end("samples")
         parts = zip(
             *map(layer.split, (verdict.dissent, verdict.anchors, verdict.staged, verdict.alike)), strict=True
         )
@@ -152,6 +177,12 @@ class Tracker:
         layer.weigh(_odds(layer) * layer.area, verdict.node_hits, verdict.gains, strength)
         self._window.cut()
         self._points = verdict.points.compress(all_in(verdict.hits, layer.subject), axis=0)[:CARRIED_POINTS]
+
+
+def _mean_colours(views: Sequence[View]) -> Array | None:
+    """Of the subject, or None if no view has counted any."""
+    total = sum((view.colours.counts[SUBJECT] for view in views[1:]), views[0].colours.counts[SUBJECT])
+    return total / len(views) if total.max() else None
 
 
 def _odds(layer: Layer) -> Array:
