@@ -1,5 +1,6 @@
 """Speed through Python, on frames that are already decoded."""
 
+import os
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -25,23 +26,58 @@ def compare(
     """A table row: milliseconds an instant, all views together. The engine learns nothing ahead."""
     instant_bytes = sum(3 * camera.size[0] * camera.size[1] for camera in rig.cameras)
     instants = list(islice(source, max(1, min(most, MAX_FRAME_BYTES // instant_bytes))))
-    with Segmenter(rig, plates or None, **engine) as segmenter:
-        segmenter.warm_up()
-        ours = _milliseconds(segmenter.push, instants)
+    ours, stages = _ours(rig, plates, instants, engine)
     row: dict[str, object] = {
         "views": f"{len(rig.cameras)} x {'x'.join(map(str, rig.cameras[0].size))}",
         "instants": len(instants),
         "first ms": f"{ours[0]:.0f}",
     }
-    figures = ["-"] * 5  # a still scene has a first instant only
+    figures = ["-"] * 7  # a still scene has a first instant only
     if len(instants) > 1:
-        settled = slice(min(SETTLING_INSTANTS, len(instants) // 2), None)
+        settled = slice(_settling(instants), None)
         ours = ours[settled]
         peer = min((_mog2(plates, instants, threaded)[settled] for threaded in (False, True)), key=np.mean)
         figures = [f"{value:.1f}" for value in (ours.mean(), ours.max(), peer.mean(), peer.max())]
-        figures.append(f"{peer.mean() / ours.mean():.2f}x")
-    columns = ("mean ms", "worst ms", "MOG2 mean ms", "MOG2 worst ms", "throughput against MOG2")
+        gain = _on_one_core(rig, plates, instants, engine)[settled].mean() / ours.mean()
+        figures += [f"{peer.mean() / ours.mean():.2f}x", f"{gain:.2f}x", stages]
+    columns = (
+        *("mean ms", "worst ms", "MOG2 mean ms", "MOG2 worst ms", "throughput against MOG2"),
+        *("against one core", "ms by stage"),
+    )
     return row | dict(zip(columns, figures, strict=True))
+
+
+def _settling(instants: Sequence[Instant]) -> int:
+    return min(SETTLING_INSTANTS, len(instants) // 2)
+
+
+def _ours(
+    rig: Rig, plates: Mapping[str, Image], instants: Sequence[Instant], engine: dict[str, Any]
+) -> tuple[Array, str]:
+    """Each instant's time, and the mean of each stage's once settled."""
+    first, rest = instants[: _settling(instants)], instants[_settling(instants) :]
+    with Segmenter(rig, plates or None, **engine) as segmenter:
+        segmenter.warm_up()
+        times, before = _milliseconds(segmenter.push, first), segmenter.stage_seconds
+        times = np.append(times, _milliseconds(segmenter.push, rest))
+        spent = {name: total - before.get(name, 0) for name, total in segmenter.stage_seconds.items()}
+    return times, ", ".join(f"{name} {1e3 * total / len(rest):.1f}" for name, total in spent.items() if total)
+
+
+def _on_one_core(
+    rig: Rig, plates: Mapping[str, Image], instants: Sequence[Instant], engine: dict[str, Any]
+) -> Array:
+    """NaN where the system cannot hold a process to one."""
+    if not hasattr(os, "sched_setaffinity"):
+        return np.full(len(instants), np.nan)
+    cores, usual = os.sched_getaffinity(0), cv2.getNumThreads()
+    os.sched_setaffinity(0, {min(cores)})
+    cv2.setNumThreads(1)
+    try:
+        return _ours(rig, plates, instants, engine)[0]
+    finally:
+        os.sched_setaffinity(0, cores)
+        cv2.setNumThreads(usual)
 
 
 def _mog2(plates: Mapping[str, Image], instants: Sequence[Instant], thread_per_camera: bool) -> Array:

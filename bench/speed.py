@@ -1,6 +1,5 @@
 """How fast the masks come, beside MOG2's."""
 
-import os
 import platform
 from collections.abc import Iterable
 from dataclasses import replace
@@ -14,6 +13,7 @@ from bench import commands, in_memory, stream
 from bench.table import print_table
 from bench.takes import Benchmark, each_take, take_options
 from mvos_stream.cli.options import engine_options
+from mvos_stream.core.cores import usable_cores
 from mvos_stream.media.synthetic import Scene
 from mvos_stream.media.take import Take
 
@@ -25,13 +25,14 @@ TITLES = {
 
 
 def growing_takes(frames: int) -> Iterable[Take]:
-    """One synthetic take, then the same with ten times the frames, the cameras and the pixels."""
+    """One synthetic take, then the same with no subject, and with more frames, cameras and pixels."""
     base = Scene(frames=frames)
     scenes = {
         "base": base,
+        "empty stage": replace(base, figures=0),
         "10x frames": replace(base, frames=10 * frames),
-        "10x cameras": replace(base, cameras=10 * base.cameras),
-        "10x pixels": replace(base, size=(2024, 1138)),
+        **{f"{count} cameras": replace(base, cameras=count) for count in (16, 40)},
+        **{f"{size[1]}p": replace(base, size=size) for size in ((1280, 720), (1920, 1080), (3840, 2160))},
     }
     for name in list(scenes):
         with TemporaryDirectory() as scratch:
@@ -78,7 +79,7 @@ def main(
                 table.append(
                     {"take": take.path.name} | _measure(take, each, 10 * frames if growth else frames, engine)
                 )
-    print(f"{platform.system()} on {platform.machine()}, {os.cpu_count()} cores")
+    print(f"{platform.system()} on {platform.machine()}, {usable_cores()} cores")
     for each, table in rows.items():
         print_table(TITLES[each], table)
 

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from mvos_stream.cli.options import engine_options, name_list
+from mvos_stream.cli.process import loading, reuse_freed_memory, spare_opencv_threads
 from mvos_stream.wire.defaults import DEADLINE_S, FRAMES_ADDRESS, MASKS_ADDRESS
 
 
@@ -41,9 +42,12 @@ def command(frames: str, masks: str, deadline: int, trusted_network: bool, **set
     from mvos_stream.studio.stopping import interruptible
 
     with suppress(KeyboardInterrupt), interruptible():
-        from mvos_stream.studio.serve import open_segmenter, serve
+        reuse_freed_memory()
+        with loading():
+            from mvos_stream.studio.serve import open_segmenter, serve
 
         with open_segmenter(**settings) as segmenter:
+            spare_opencv_threads(len(segmenter.rig.cameras))
             serve(
                 segmenter,
                 frames,

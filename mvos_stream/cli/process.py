@@ -7,6 +7,8 @@ import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from mvos_stream.core.cores import usable_cores
+
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from glibc's malloc.h
 
 
@@ -19,7 +21,7 @@ def spare_opencv_threads(views: int) -> None:
     """With a view for every core, OpenCV's own threads only spin while they wait for one."""
     import cv2
 
-    if views >= (os.cpu_count() or 1):
+    if views >= usable_cores():
         cv2.setNumThreads(1)
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from mvos_stream.cli.options import name_list
+from mvos_stream.cli.process import reuse_freed_memory
 from mvos_stream.wire.defaults import FRAMES_ADDRESS
 
 
@@ -16,6 +17,7 @@ from mvos_stream.wire.defaults import FRAMES_ADDRESS
 @click.option("--lossless", is_flag=True, help="Go at the recorder's pace; drop and re-encode nothing.")
 def command(take: Path, address: str, cameras: list[str] | None, loop: bool, lossless: bool) -> None:
     """Send a recorded take to a node at its own frame rate, as if live."""
+    reuse_freed_memory()
     from mvos_stream.media.take import Take
     from mvos_stream.studio.replay import Tally, replay
     from mvos_stream.studio.stopping import interruptible

@@ -20,6 +20,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Every fast-math freedom but the two that would delete tests for NaN and infinity.
 _FAST_MATH = {"reassoc", "contract", "arcp", "afn", "nsz"}
+_OPTIONS: dict[str, Any] = {"fastmath": _FAST_MATH, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
@@ -30,7 +31,7 @@ def kernel(function: Function) -> Function:
         if is_jitted(one) and one.py_func.__module__ != function.__module__  # type: ignore[no-untyped-call]
     ]
     function.__qualname__ += f".{zlib.crc32(' '.join(imported).encode()):x}"
-    return cast(Function, njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function))
+    return cast(Function, njit(cache=True, nogil=True, **_OPTIONS)(function))
 
 
 @cache

@@ -1,5 +1,6 @@
 """Run every kernel once on a toy stage, so that none is compiled or loaded in the middle of a stream."""
 
+from contextlib import closing
 from dataclasses import replace
 
 import cv2
@@ -10,6 +11,7 @@ from mvos_stream.core.camera import Camera, Pose
 from mvos_stream.core.instant import Instant
 from mvos_stream.core.options import Options
 from mvos_stream.core.rig import Rig
+from mvos_stream.engine.evidence.slip import slip_between
 from mvos_stream.engine.evidence.strokes import stroke_odds
 from mvos_stream.engine.features.raster import Raster
 from mvos_stream.engine.segmenter import Engine
@@ -24,19 +26,39 @@ def warm_up(method: str, superpixels: str) -> None:
     rig = Rig(
         tuple(Camera(str(n), (SIDE, SIDE), lens, Pose(R, np.array([0, 0, 3]))) for n, R in enumerate(turns))
     )
-    engine = Engine(rig, {"0": _picture(0)}, Options(method, superpixels=superpixels))
+    options = Options(method, superpixels=superpixels)
+    Raster((4, 4), 2, (2, 2)).shrink(np.zeros((4, 4, 3), np.uint8))
+    with closing(Engine(rig, {"0": _picture(0)}, options)) as engine:
+        _without_plates(engine, rig)
+    if method == "default":
+        floored = replace(rig, up=np.array([0, -1.0, 0]), floor=-1.0)
+        with closing(Engine(floored, dict.fromkeys(rig.names, _picture(0)), options)) as engine:
+            _with_plates(engine, rig)
+        # OpenCV takes tens of ms to load these.
+        slip_between(_picture(8), _picture(8), np.ones((1, 1), np.float32))
+        cv2.SIFT.create().detectAndCompute(_picture(8), None)
+
+
+def _without_plates(engine: Engine, rig: Rig) -> None:
+    """A search, a stroke, and a camera that begins to move."""
     nudged = replace(rig["2"].pose, t=np.array([0.01, 0, 3]))
     for index in range(4):
         images = {name: _picture(8 + index) for name in rig.names}
         guides = {"0": stroke_odds(_picture(2), Raster.of((SIDE, SIDE)))} if index == 1 else {}
         engine.push(Instant(index, index * 10**8, images, {"2": nudged} if index >= 2 else {}), guides)
-    for index in range(
-        4, 4 + LATER if method == "default" else 0
-    ):  # the light changes, and something comes to stay and goes again
+
+
+def _with_plates(engine: Engine, rig: Rig) -> None:
+    """One view sees more than the others. Then the light changes, and something comes to stay and goes again."""
+    for index in range(2):
+        images = {name: _picture(8 + index) for name in rig.names}
+        images["1"][:10] = 0
+        engine.push(Instant(index, index * 10**8, images), {})
+    engine.flush()
+    for index in range(LATER):
         image = np.asarray(cv2.convertScaleAbs(_picture(0), alpha=0.8), np.uint8)
-        image[:12, :12] += np.uint8(100 * (index < 3 + LATER))
-        engine.push(Instant(index, index * 10**8, {"0": image}), {})
-    engine.close()
+        image[:6, :6] += np.uint8(100 * (index < LATER - 1))
+        engine.push(Instant(index, index * 10**8, {"0": image, "1": _picture(0)}), {})
 
 
 def _picture(radius: int) -> Image:

@@ -1,11 +1,12 @@
 """Per-view work, spread over the cores."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, TypeVar
+
+from mvos_stream.core.cores import usable_cores
 
 Outcome = TypeVar("Outcome")
 Later = TypeVar("Later")
@@ -14,19 +15,17 @@ Job = Callable[[], object]
 
 class Workers:
     def __init__(self, views: int) -> None:
-        self._helpers = min(views, os.cpu_count() or 1) - 1
+        self._helpers = min(views, usable_cores()) - 1
         self._pool = ThreadPoolExecutor(max(self._helpers, 1), "mvos-view")
 
-    def map(
-        self, job: Callable[..., Outcome], *arguments: Iterable[Any], costs: Sequence[float] = ()
-    ) -> list[Outcome]:
-        """Outcomes in order. The costliest start first, so that the cores end together."""
+    def map(self, job: Callable[..., Outcome], *arguments: Iterable[Any]) -> list[Outcome]:
+        """Outcomes in order."""
         rows, outcomes = list(zip(*arguments, strict=True)), dict[int, Outcome]()
 
         def run(number: int) -> None:
             outcomes[number] = job(*rows[number])
 
-        self._do(deque(partial(run, number) for number in _costliest_first(len(rows), costs)))
+        self._do(deque(partial(run, number) for number in range(len(rows))))
         return [outcomes[number] for number in range(len(rows))]
 
     def pipe(
@@ -38,7 +37,7 @@ class Workers:
     ) -> list[tuple[Outcome, Later]]:
         """As `map`, in two steps: `then` takes the same arguments and the outcome of `first`.
 
-        Second steps wait until no first one is left to start, and so fill the gaps at the end.
+        The costliest start first, and second steps wait until all have started, so the cores end together.
         """
         rows, outcomes = list(zip(*arguments, strict=True)), dict[int, tuple[Outcome, Later]]()
 
@@ -48,7 +47,8 @@ class Workers:
         def end(number: int, outcome: Outcome) -> None:
             outcomes[number] = outcome, then(*rows[number], outcome)
 
-        jobs: deque[Job] = deque(partial(begin, number) for number in _costliest_first(len(rows), costs))
+        order = sorted(range(len(rows)), key=costs.__getitem__, reverse=True)
+        jobs: deque[Job] = deque(partial(begin, number) for number in order)
         self._do(jobs)
         return [outcomes[number] for number in range(len(rows))]
 
@@ -73,7 +73,3 @@ class Workers:
 
     def close(self) -> None:
         self._pool.shutdown()
-
-
-def _costliest_first(count: int, costs: Sequence[float]) -> Iterable[int]:
-    return sorted(range(count), key=costs.__getitem__, reverse=True) if costs else range(count)

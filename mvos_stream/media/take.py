@@ -13,6 +13,7 @@ from typing import TypeVar
 
 from mvos_stream.core.arrays import Image
 from mvos_stream.core.camera import Camera
+from mvos_stream.core.cores import usable_cores
 from mvos_stream.core.errors import InputError
 from mvos_stream.core.instant import Instant
 from mvos_stream.core.rig import DEFAULT_FPS, Rig
@@ -132,7 +133,7 @@ def _find_sources(take: Path, rig: Rig) -> dict[str, Source]:
     videos = files_in(take / VIDEOS, VIDEO_SUFFIXES) if (take / VIDEOS).is_dir() else []
     folders = folders_in(take / IMAGES) if (take / IMAGES).is_dir() else []
     folder_of = {name_key(folder.name): folder for folder in folders}
-    cores_each = (os.cpu_count() or 1) // len(rig.cameras)
+    cores_each = usable_cores() // len(rig.cameras)
 
     def source_of(name: str) -> Source:
         if folder := folder_of.get(name_key(name)):
@@ -149,7 +150,7 @@ def _find_sources(take: Path, rig: Rig) -> dict[str, Source]:
 
 def _for_each(job: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
     """Side by side, since even opening a video decodes frames. The first item's error is the one raised."""
-    with ThreadPoolExecutor(os.cpu_count(), "open") as threads:
+    with ThreadPoolExecutor(usable_cores(), "open") as threads:
         return list(threads.map(job, items))
 
 

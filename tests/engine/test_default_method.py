@@ -1,5 +1,7 @@
 """The default method on the synthetic studio, in each situation that users bring."""
 
+import os
+import platform
 import subprocess
 import sys
 from dataclasses import replace
@@ -7,7 +9,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from engine_kit import BLUE, RED, iou, mean_iou, same_masks, segment, stroke_down
+from engine_kit import BLUE, RED, filmed, iou, mean_iou, same_masks, segment, stroke_down
 
 from mvos_stream import Pose, Segmenter
 from mvos_stream.engine.links import sift
@@ -94,19 +96,45 @@ def test_the_windows_length_and_the_lookahead_change_the_result():
 
 
 @pytest.mark.parametrize(("scene", "plates"), [(WALK, True), (WALK, False), (HAND_HELD, False)])
-def test_the_same_input_gives_the_same_masks_whatever_memory_held(scene, plates, monkeypatch):
-    instants, empty = list(scene)[:8], np.empty
-    with Segmenter(scene.rig, scene.plates if plates else None) as segmenter:
-        first = list(segmenter.run(instants))
+def test_the_same_input_gives_the_same_masks_at_any_time_and_on_any_cores(scene, plates, monkeypatch):
+    instants, plates = list(scene)[:8], scene.plates if plates else None
+    first = segment(scene, plates, instants)
+    later = [replace(instant, time_ns=instant.time_ns + 18 * 10**17) for instant in instants]
+    for cores in (1, 4):
+        monkeypatch.setattr("mvos_stream.engine.workers.usable_cores", lambda cores=cores: cores)
+        assert same_masks(first, segment(scene, plates, later))
 
-        def soiled(*shape_and_type, **more):
-            array = empty(*shape_and_type, **more)
-            array.reshape(-1).view(np.uint8)[:] = 0xFE
-            return array
 
-        monkeypatch.setattr(np, "empty", soiled)
-        later = [replace(instant, time_ns=instant.time_ns + 18 * 10**17) for instant in instants]
-        assert same_masks(first, list(segmenter.run(later)))
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="it needs glibc's MALLOC_PERTURB_")
+def test_masks_do_not_depend_on_what_memory_held():
+    program = """
+import zlib
+from mvos_stream import Segmenter
+from mvos_stream.media.synthetic import Scene
+fixed, moving = Scene(size=(1283, 323), frames=6), Scene(size=(323, 181), frames=6, moving=True)
+for scene, plates in ((fixed, fixed.plates), (fixed, None), (moving, None)):
+    for result in Segmenter(scene.rig, plates).run(scene):
+        print([(zlib.crc32(mask), mask.any()) for mask in result.masks.values()])
+"""
+    first, second = (
+        subprocess.check_output([sys.executable, "-c", program], env=os.environ | {"MALLOC_PERTURB_": byte})
+        for byte in ("1", "190")
+    )
+    assert first == second and b"True" in first
+
+
+def test_frames_may_be_slices_of_other_arrays_and_are_left_as_they_are():
+    scene = Scene(size=(1280, 400), frames=3)
+    plain = segment(scene, scene.plates)
+    sliced = list(filmed(scene, lambda index, name, image: np.dstack([image, image])[..., :3]))
+    assert same_masks(plain, segment(scene, scene.plates, sliced))
+    assert all(image.flags.writeable for result in plain for image in result.frames.values())
+
+
+def test_the_time_is_summed_by_stage():
+    with Segmenter(WALK.rig) as segmenter:
+        list(segmenter.run(list(WALK)[:3]))
+        assert set(segmenter.stage_seconds) == {"shrink", "search", "evidence", "samples", "cut", "outline"}
 
 
 @pytest.mark.parametrize(
@@ -158,8 +186,10 @@ def loaded():
     return {{(k.__name__, s) for k in kernels if ".engine." in k.__module__ for s in k.signatures}}
 Segmenter(Scene().rig, method={method!r}).warm_up()
 warm = loaded()
-scenes = Scene(size=(1280, 720), frames=2), Scene(frames=3), Scene(frames=3, moving=True)
-for scene, plates in zip((*scenes, Scene(frames=2, figures=0)), (True, False, False, True)):
+busy = Scene(frames=8, figures=2, screen=True, dimming=(1, 4, 0.5))
+scenes = [Scene(size=(1280, 720), frames=2), Scene(frames=3), Scene(frames=3, moving=True)]
+scenes += [Scene(frames=2, figures=0), *[busy] * ({method!r} == "default")]
+for scene, plates in zip(scenes, (True, False, False, True, True)):
     instants = list(scene)
     for image in (image for instant in instants for image in instant.images.values()):
         image.flags.writeable = False

@@ -30,11 +30,8 @@ def testimony(hits: Array, witness: Array, cost: Array) -> tuple[int, Edges]:
     samples, node = np.unique(witness[claims], return_inverse=True)
     sample, view = np.nonzero(hits[samples] >= 0)
     junction = np.bincount(node, cost[claims])[sample].astype(np.float32)
-    needs = Edges(
-        *np.array([claims, node], np.int32),
-        cost[claims].astype(np.float32),
-        np.zeros(len(claims), np.float32),
-    )
+    price = cost[claims].astype(np.float32)
+    needs = Edges(claims.astype(np.int32), node.astype(np.int32), price, np.zeros_like(price))
     lands = Edges(sample.astype(np.int32), hits[samples[sample], view], junction, np.zeros_like(junction))
     return len(samples), join_edges([(needs, 0, len(cost)), (lands, len(cost), 0)])
 

@@ -39,8 +39,8 @@ CARRIED_POINTS, STATUE_POINTS = 2_000, 20_000
 
 class Tracker:
     def __init__(self, stage: Stage, window: Window, workers: Workers, memories: Learned, laps: Laps) -> None:
-        self._laps = laps
-        self._stage, self._window, self._workers, self._memories = stage, window, workers, memories
+        self._stage, self._window, self._workers = stage, window, workers
+        self._memories, self._laps = memories, laps
         self._views: dict[str, View] = {}
         self._clock, self._sampler = Clock(), Sampler(stage)
         self._finder, self._health = Finder(stage, workers), Health(stage)
@@ -63,7 +63,9 @@ class Tracker:
                 self._stage.lay_floor(plane)
             self._laps.end("search")
         self._clock.tick(elapsed_s)
-        self._track(shots, views, rng, draw)
+        layer = self._look(shots, views, rng)
+        self._cut(layer, views, rng)
+        self._settle(layer, views, draw)
 
     def outline(self, layer: Layer) -> list[Patch]:
         if layer is self._window.newest:
@@ -90,9 +92,8 @@ class Tracker:
         view, raster = self._views.get(shot.name), shot.lens.raster
         if view is None:
             memory = self._memories.get(shot.name) or Memory(shot.image, np.zeros(raster.shape, np.float32))
-            cues = FixedCues(
-                raster, Backdrop(memory.image.copy(), None if memory.trust is None else memory.trust.copy())
-            )
+            trust = None if memory.trust is None else memory.trust.copy()
+            cues = FixedCues(raster, Backdrop(memory.image.copy(), trust))
             view = self._views[shot.name] = View(shot, cues, self._stage.superpixels)
             if memory.colours is not None:
                 view.colours.counts[:] = memory.colours
@@ -111,9 +112,8 @@ class Tracker:
         self._workers.map(View.begin, views, found.layer.sheets, self._patches)
         self._statues = Statues(found.points[:STATUE_POINTS], shots, views, self._stage.volume)
 
-    def _track(
-        self, shots: Sequence[Shot], views: Sequence[View], rng: np.random.Generator, draw: Draw
-    ) -> None:
+    def _look(self, shots: Sequence[Shot], views: Sequence[View], rng: np.random.Generator) -> Layer:
+        """Each view's sheet, linked to the instant before."""
         clock, before = self._clock, self._window.newest
         guided = any(shot.guide is not None for shot in shots)
         pairs = zip(shots, views, strict=True)
@@ -131,25 +131,27 @@ class Tracker:
             if earlier := before and before.sheet_of(shot.name):
                 view.link(sheet, earlier, clock.elapsed_s)
 
-        sizes = [view.size for view in views]
-        layer = Layer([sheet for sheet, _ in self._workers.pipe(look, link, views, shots, costs=sizes)])
+        looked = self._workers.pipe(look, link, views, shots, costs=[view.size for view in views])
+        layer = Layer([sheet for sheet, _ in looked])
         if guided:
             spread_marks(layer, self._stage.volume_for(shots), rng)
         self._laps.end("evidence")
-        self._cut(layer, views, rng)
-        if before and before.is_drawn:
-            before.forget_sheets()
-        self._laps.end("cut")
+        return layer
 
-        def settle(view: View, sheet: Sheet, patch: Patch) -> tuple[int, int]:
-            draw(sheet.shot, patch)
+    def _settle(self, layer: Layer, views: Sequence[View], draw: Draw) -> None:
+        """Cut the pixels, and learn from the masks."""
+        clock, costs = self._clock, [len(sheet.regions) for sheet in layer.sheets]
+
+        def learn(view: View, sheet: Sheet, patch: Patch) -> tuple[int, int]:
+            draw(sheet.shot, patch)  # first, since it reads the backdrop
             return view.learn(sheet, patch, clock)
 
         settled = self._workers.pipe(
-            lambda _, sheet: self._outline(sheet), settle, views, layer.sheets, costs=sizes
+            lambda _, sheet: self._outline(sheet), learn, views, layer.sheets, costs=costs
         )
         self._patches = [patch for patch, _ in settled]
-        clock.follow(*map(sum, zip(*(counts for _, counts in settled), strict=True)))
+        moved, watched = zip(*(counts for _, counts in settled), strict=True)
+        clock.follow(sum(moved), sum(watched))
         anyone = any(patch.mask.size for patch in self._patches)
         self._health.examine(layer, views, self._points, anyone, clock.elapsed_s)
         if self._statues:
@@ -177,6 +179,10 @@ class Tracker:
         layer.weigh(_odds(layer) * layer.area, verdict.node_hits, verdict.gains, strength)
         self._window.cut()
         self._points = verdict.points.compress(all_in(verdict.hits, layer.subject), axis=0)[:CARRIED_POINTS]
+        for earlier in self._window.layers:
+            if earlier.is_drawn:
+                earlier.forget_sheets()
+        self._laps.end("cut")
 
 
 def _mean_colours(views: Sequence[View]) -> Array | None:
