@@ -85,8 +85,10 @@ def _grabcut(image: Image, reference: Mask) -> Mask:
     labels[top : top + height, left : left + width] = cv2.GC_PR_FGD
     if labels.all():  # it needs some background to start from
         labels[[0, -1]] = cv2.GC_BGD
-    cv2.grabCut(image, labels, None, None, None, GRABCUT_ITERATIONS, cv2.GC_INIT_WITH_MASK)
-    return (labels == cv2.GC_PR_FGD) * np.uint8(255)
+    background, subject = np.zeros((2, 1, 65))  # its colour models
+    box = left, top, width, height
+    cv2.grabCut(image, labels, box, background, subject, GRABCUT_ITERATIONS, cv2.GC_INIT_WITH_MASK)
+    return np.where(labels == cv2.GC_PR_FGD, np.uint8(255), np.uint8(0))
 
 
 def _timed(work: Callable[[], Outcome]) -> tuple[Outcome, float, float]:

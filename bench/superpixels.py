@@ -7,14 +7,13 @@ best IoU  of the best mask that whole superpixels can make
 """
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
 from pathlib import Path
 
 import click
-import cv2
 import numpy as np
 
 from bench.references import first_with_truth
@@ -23,7 +22,9 @@ from bench.table import print_table
 from bench.takes import Benchmark, each_take, take_options
 from mvos_stream.core.arrays import Array, Image, Mask
 from mvos_stream.engine.features import fast_slic
-from mvos_stream.engine.features.raster import Cells, Raster, grow
+from mvos_stream.engine.features.cells import Cells
+from mvos_stream.engine.features.grids import grow
+from mvos_stream.engine.features.raster import Raster
 from mvos_stream.engine.features.superpixels import superpixels
 from mvos_stream.engine.features.tone import tones
 from mvos_stream.media.take import Take
@@ -51,14 +52,15 @@ class Score:
 
 
 def ours(picture: Picture, rounds: int, compactness: float) -> Array:
-    return superpixels(tones(picture.bgr, picture.cells), picture.cells, compactness, rounds).labels
+    return superpixels(tones(picture.bgr, picture.cells.at), picture.cells, compactness, rounds).labels
 
 
 def peer(picture: Picture, rounds: int, compactness: float, lab: bool) -> Array:
     """Its own labels, which are not tied to cells as the engine would need."""
     model = fast_slic.seeded(picture.rgb.shape, picture.cells.side)
     model.convert_to_lab = lab
-    return model.iterate(picture.rgb, rounds, compactness, fast_slic.SMALLEST, fast_slic.ROW_STRIDE)
+    labels: Array = model.iterate(picture.rgb, rounds, compactness, fast_slic.SMALLEST, fast_slic.ROW_STRIDE)
+    return labels
 
 
 def quality(labels: Array, reference: Mask, side: int) -> tuple[float, float, float]:
@@ -108,10 +110,12 @@ def _pictures(takes: Iterable[Take], side: int) -> Iterator[Picture]:
             raster = Raster.of(take.rig[name].size)
             image, step = raster.shrink(instant.images[name]), raster.step
             small = reference[step // 2 :: step, step // 2 :: step][: len(image), : image.shape[1]]
-            yield Picture(image, cv2.cvtColor(image, cv2.COLOR_BGR2RGB), small, Cells.of(raster, side))
+            yield Picture(image, image[..., ::-1].copy(), small, Cells.of(raster, side))
 
 
-def _scores(method: Callable[..., Array], settings: dict, pictures: Sequence[Picture]) -> Iterator[Score]:
+def _scores(
+    method: Callable[..., Array], settings: Mapping[str, Sequence[object]], pictures: Sequence[Picture]
+) -> Iterator[Score]:
     for values in product(*settings.values()):
         chosen, figures = dict(zip(settings, values, strict=True)), []
         for picture in pictures:

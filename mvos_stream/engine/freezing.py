@@ -54,6 +54,7 @@ class Repeats:
 
 @kernel
 def _equal(first: Image, second: Image) -> bool:
+    """For contiguous images of one size. It stops at the first row that differs."""
     a, b = first.reshape(len(first), -1), second.reshape(len(second), -1)
     for y in range(len(a)):
         differs = False

@@ -8,8 +8,8 @@ from mvos_stream.engine.features.raster import Raster
 from mvos_stream.engine.kernel import kernel
 
 UNSEEN, IDLE = -2, -1  # where a 3D point lands, if not on a superpixel
-_NONE_IGNORED = np.zeros((0, 0), bool)
 KNOTS = 96  # per side of the table; interpolation is then good to a tenth of a pixel
+_NONE_IGNORED = np.zeros((0, 0), bool)
 
 
 class Lens:
@@ -20,10 +20,8 @@ class Lens:
         self.camera, self.raster = camera, Raster.of(camera.size)
         self.ignored = None if ignored is None else self.raster.shrink(ignored) > 127  # per working pixel
         self._cell_directions: dict[int, Array] = {}
-        spread = np.stack(np.meshgrid(*(np.linspace(-1, side, 17) for side in camera.size)), -1).reshape(
-            -1, 2
-        )
-        rays = camera.directions_of(spread)
+        spread = np.meshgrid(*(np.linspace(-1, side, 17) for side in camera.size))
+        rays = camera.directions_of(np.stack(spread, -1).reshape(-1, 2))
         flat = rays[:, :2] / (1 + rays[:, 2:])
         margin = 0.02 * np.ptp(flat, axis=0) + 1e-9
         low, high = flat.min(0) - margin, flat.max(0) + margin
@@ -63,7 +61,9 @@ class Lens:
 
 @kernel
 def _project(points: Array, R: Array, t: Array, table: Array, frame: Array, height: int, width: int) -> Array:
-    f, i, count, flat, knots = np.float32, np.int32, len(points), points.ravel(), table.ravel()
+    """In three passes, so that the two which read no table vectorise. NaN stands for unseen."""
+    f, i = np.float32, np.int32
+    count, flat, knots = len(points), points.ravel(), table.ravel()
     (xx, xy, xz), (yx, yy, yz), (zx, zy, zz), (to_x, to_y, to_z) = R[0], R[1], R[2], t
     low_u, low_v, per_u, per_v = frame
     rights, downs, pixels = np.empty(count, f), np.empty(count, f), np.empty(count, i)
@@ -75,22 +75,21 @@ def _project(points: Array, R: Array, t: Array, table: Array, frame: Array, heig
         u, v = (x * scale - low_u) * per_u, (y * scale - low_v) * per_v
         inside = (u >= f(0)) & (u < f(KNOTS - 1)) & (v >= f(0)) & (v < f(KNOTS - 1))
         u, v = u if inside else f(0), v if inside else f(0)
-        rights[point], downs[point] = u - f(i(u)) if inside else f(np.nan), v - f(i(v))
+        rights[point] = u - f(i(u)) if inside else f(np.nan)
+        downs[point] = v - f(i(v))
         pixels[point] = 2 * (i(v) * KNOTS + i(u))
     for point in range(count):
         knot, right, down = np.uint32(pixels[point]), rights[point], downs[point]
         rights[point], downs[point] = _blend(knots, knot, right, down), _blend(knots, knot + 1, right, down)
     for point in range(count):
         x, y = rights[point], downs[point]
-        inside = (
-            (x >= f(0)) & (x < f(width)) & (y >= f(0)) & (y < f(height))
-        )  # not NaN, where the lens folds back
+        inside = (x >= f(0)) & (x < f(width)) & (y >= f(0)) & (y < f(height))  # false for NaN
         pixels[point] = i(y) * width + i(x) if inside else -1
     return pixels
 
 
 @kernel
-def _blend(knots: Array, knot: int, right: np.float32, down: np.float32) -> np.float32:
+def _blend(knots: Array, knot: np.uint32, right: np.float32, down: np.float32) -> np.float32:
     upper = knots[knot] + right * (knots[knot + 2] - knots[knot])
     lower = knots[knot + 2 * KNOTS] + right * (knots[knot + 2 * KNOTS + 2] - knots[knot + 2 * KNOTS])
     return np.float32(upper + down * (lower - upper))

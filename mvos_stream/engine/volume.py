@@ -107,7 +107,7 @@ class Volume:
         return np.asarray(points @ self.floor[:3] > self.floor[3])
 
     def those_above_floor(self, points: Array) -> Array:
-        """The array is used up."""
+        """Overwrites `points`."""
         return points if self.floor is None else _keep_above(points, self.floor)
 
     def box(self, points: Array, margin: float, count: int, rng: np.random.Generator) -> Array:
@@ -155,7 +155,8 @@ def _place(points: Array, corner: Array, edges: Array) -> None:
 
 @kernel
 def _keep_above(points: Array, plane: Array) -> Array:
-    count, (x, y, z, offset) = 0, plane
+    x, y, z, offset = plane
+    count = 0
     for point in range(len(points)):
         a, b, c, at = points[point, 0], points[point, 1], points[point, 2], np.uint32(count)
         points[at, 0], points[at, 1], points[at, 2] = a, b, c
@@ -183,8 +184,7 @@ def _focus(poses: Sequence[Pose], names: Sequence[str]) -> tuple[Array, float]:
     centre = np.linalg.solve(
         across.sum(0) + pull * np.eye(3), np.einsum("vij,vj->i", across, eyes - middle) + pull * ahead
     )
-    if (
-        np.median(np.einsum("vi,vi->v", middle + centre - eyes, axes)) <= 0
-    ):  # the axes meet behind the cameras
+    depths = np.einsum("vi,vi->v", middle + centre - eyes, axes)
+    if np.median(depths) <= 0:  # the axes meet behind the cameras
         centre = ahead
     return middle + centre, float(np.median(np.linalg.norm(middle + centre - eyes, axis=1)))

@@ -12,7 +12,8 @@ from engine_kit import mean_iou, picture, same_masks, segment
 from mvos_stream import InputError, Segmenter
 from mvos_stream.cli.segment import command
 from mvos_stream.engine.features import fast_slic
-from mvos_stream.engine.features.raster import Cells, Raster
+from mvos_stream.engine.features.cells import Cells
+from mvos_stream.engine.features.raster import Raster
 from mvos_stream.media.synthetic import Scene
 
 needs_it = pytest.mark.skipif(not find_spec("fast_slic"), reason="the extra fast-slic is not installed")
@@ -41,7 +42,7 @@ def test_each_superpixel_stays_at_its_cell(rng, size, side, active):
     labels, (y, x) = fast_slic.labels_of(image, cells), np.indices(raster.shape)
     on = cells.index[y // side, x // side] >= 0
     assert labels.dtype == np.int16 and (labels[~on] == -1).all() and (labels[on] >= 0).all()
-    corners = cells.boxes[labels[on]][:, ::2]
+    corners = cells.corner[::-1].T[labels[on]]
     assert (np.abs(np.column_stack([y[on], x[on]]) - (corners + (side - 1) / 2)) < side).all()
     assert np.array_equal(labels, fast_slic.labels_of(image, cells))
 
@@ -85,14 +86,15 @@ def test_masks_are_about_as_good(scene, plates, method):
 def test_the_warm_up_reaches_its_kernels():
     program = """
 from mvos_stream import Segmenter
-from mvos_stream.engine.features.fast_slic import _gather, _tie
+from mvos_stream.engine.features.fast_slic import _tie
+from mvos_stream.engine.features.superpixels import _describe
 from mvos_stream.media.synthetic import Scene
 scene = Scene(cameras=3, size=(256, 160), frames=2)
 segmenter = Segmenter(scene.rig, superpixels="fast-slic")
 segmenter.warm_up()
-print(len(_gather.signatures), len(_tie.signatures))
+print(len(_describe.signatures), len(_tie.signatures))
 list(segmenter.run(scene))
-print(len(_gather.signatures), len(_tie.signatures))
+print(len(_describe.signatures), len(_tie.signatures))
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert done.stdout.split() == ["1"] * 4, done.stdout + done.stderr

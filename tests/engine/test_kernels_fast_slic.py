@@ -4,6 +4,8 @@ import numpy as np
 from engine_kit import picture
 
 from mvos_stream.engine.features import fast_slic
+from mvos_stream.engine.features.superpixels import from_owners
+from mvos_stream.engine.features.tone import tones
 
 
 def four_cells(index, side, y, x):
@@ -35,9 +37,15 @@ def test_a_pixel_keeps_its_piece_or_joins_the_likest_of_its_four_cells(rng, shee
     assert np.array_equal(labels, wanted) and (wanted != kept).any()
 
 
+def from_labels(labels, sheet):
+    cells = sheet.regions.cells
+    return from_owners(cells.pack(labels.view(np.uint16)), tones(sheet.toned, cells.at), cells)
+
+
 def test_superpixels_are_rebuilt_from_their_labels(sheet):
     regions = sheet.regions
-    rebuilt, filled = fast_slic.from_labels(regions.labels, sheet.tone, regions.cells), regions.area > 0
+    rebuilt, filled = from_labels(regions.labels, sheet), regions.area > 0
+    assert np.array_equal(rebuilt.labels, regions.labels) and np.array_equal(rebuilt.owner, regions.owner)
     for part in ("tone", "centre", "area"):
         found, wanted = getattr(rebuilt, part), getattr(regions, part)
         assert found.dtype == np.float32 and np.allclose(found[filled], wanted[filled], atol=1e-3)
@@ -45,6 +53,6 @@ def test_superpixels_are_rebuilt_from_their_labels(sheet):
 
 def test_a_superpixel_with_no_pixels_stays_in_its_cell(sheet):
     cells = sheet.regions.cells
-    rebuilt = fast_slic.from_labels(np.minimum(sheet.regions.labels, 0), sheet.tone, cells)
+    rebuilt = from_labels(np.minimum(sheet.regions.labels, 0), sheet)
     assert not rebuilt.area[1:].any() and np.isfinite(rebuilt.tone).all()
-    assert np.array_equal(rebuilt.centre[1:, ::-1] // cells.side, cells.boxes[1:, ::2] // cells.side)
+    assert np.array_equal(rebuilt.centre[1:] // cells.side, cells.corner.T[1:] // cells.side)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from engine_kit import camera, picture
 
-from mvos_stream.engine.freezing import BLANK_LEVELS, FROZEN_FRAMES, Repeats, is_blank
+from mvos_stream.engine.freezing import BLANK_LEVELS, FROZEN_FRAMES, Repeats, _equal, is_blank
 from mvos_stream.engine.lens import Lens
 from mvos_stream.engine.sheet import Shot
 from mvos_stream.engine.tracking.clock import FULL_PACE, LONGEST_STEP_S, SLOWEST, Clock
@@ -47,6 +47,16 @@ def test_a_frame_is_blank_only_if_no_pixel_stands_out(rng):
     assert is_blank(image) and is_blank(image[:1, :1])
     image[69, 130, 2] = BLANK_LEVELS
     assert not is_blank(image)
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 3), (3, 5, 3)])
+def test_any_one_level_tells_images_apart(rng, shape):
+    image = rng.integers(256, size=shape, dtype=np.uint8)
+    assert _equal(image, image.copy())
+    for at in np.ndindex(shape):
+        other = image.copy()
+        other[at] ^= 1
+        assert not _equal(image, other)
 
 
 def test_a_frozen_view_is_counted_stays_so_through_a_rest_and_thaws(rng):

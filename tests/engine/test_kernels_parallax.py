@@ -18,10 +18,18 @@ def test_parallax_recalls_a_wall_except_where_it_was_hidden(rng):
     wall, hidden = picture(rng, (48, 38), blur=2), np.zeros((38, 45), np.uint8)
     hidden[24:] = 255
     sheet = random_sheet(rng, active=1, image=wall[:, 3:].copy())
-    old = parallax.Keyframes(wall[None, :, :45].copy(), hidden[None], (Pose(np.eye(3), [0.3, 0, 3]),))
+    aside = Pose(np.eye(3), [0.3, 1e-4, 3])  # a hair up too, or rounding may put the top row out of the image
+    old = parallax.Keyframes(wall[None, :, :45].copy(), hidden[None], (aside,))
     past = parallax.recall(sheet.shot, sheet.regions, old, 2 / parallax.NEAREST, None)
     assert np.abs(past.image.astype(int) - sheet.shot.image)[:16, :32].mean() < 2
     assert past.trust[6:16, :32].mean() > 0.95 and not past.trust[24:].any()
+
+
+def test_nothing_is_recalled_without_cells(rng):
+    sheet = random_sheet(rng, active=0)
+    old = parallax.Keyframes.of(sheet.shot, np.zeros((38, 45), np.uint8))
+    past = parallax.recall(sheet.shot, sheet.regions, old, 2.0, np.array([0, -1, 0, -1.0]))
+    assert np.array_equal(past.image, sheet.shot.image) and not past.trust.any() and not len(past.unmoved)
 
 
 def bilinear(image, x, y):
@@ -35,7 +43,7 @@ def is_open(mask, x, y):
 
 
 def test_the_depth_sweep_and_the_warp_equal_trying_every_depth(rng, sheet):
-    lines, active = sheet.regions.cells.lines, sheet.regions.labels >= 0
+    cells, active = sheet.regions.cells, sheet.regions.labels >= 0
     regions, (probes, filled) = sheet.regions, pick_probes(sheet.regions, sheet.shot.image)
     images, masks = np.array([picture(rng), picture(rng)]), np.array([random_mask(rng), random_mask(rng)])
     shifts = rng.normal(0, 3, (2, 2, len(regions), 2)).astype(np.float32)
@@ -52,12 +60,10 @@ def test_the_depth_sweep_and_the_warp_equal_trying_every_depth(rng, sheet):
         open_share = max(opens[keys == key].mean() for key in (0, 1))
         wanted = differences[opens].min(initial=255), open_share, differences[keys == 0].min()
         assert np.allclose(best[own, 3:], wanted, atol=0.02)
-    back, trust, sure = (
-        np.zeros_like(images[0]),
-        np.zeros((38, 45), np.float32),
-        rng.random(len(regions), np.float32),
-    )
-    parallax._warp(regions.labels, lines, best, sure, images, masks, back, trust)
+    back, trust = np.zeros_like(images[0]), np.zeros((38, 45), np.float32)
+    sure = rng.random(len(regions), np.float32)
+    parallax._warp(regions.owner, cells.corner, cells.side, best, sure, images, masks, back, trust)
+    assert not back[~active].any() and not trust[~active].any()
     for y, x in np.argwhere(active):
         key, dx, dy = best[regions.labels[y, x], :3]
         at = np.array([x + dx]), np.array([y + dy])

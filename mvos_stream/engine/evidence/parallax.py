@@ -62,16 +62,15 @@ def recall(
         far = np.minimum(far, abs(floor[3] - eye @ floor[:3]) / np.maximum(-rays @ floor[:3], 1e-30))
     ends = (eye + np.array([far, np.minimum(far, NEAREST * distance)])[..., None] * rays).reshape(-1, 3)
     seen = np.array([lens.camera.project(ends, pose) for pose in poses])
-    shifts = ((seen + 0.5) / lens.raster.step).reshape(len(poses), 2, -1, 2) - (
-        cells.corner.T + cells.side / 2
-    )
+    middles = cells.corner.T + cells.side / 2
+    shifts = ((seen + 0.5) / lens.raster.step).reshape(len(poses), 2, -1, 2) - middles
     shifts = np.nan_to_num(shifts, nan=-1e4).astype(np.float32)
     best = np.empty((len(regions), 6), np.float32)
     _sweep(*pick_probes(regions, shot.image), images, masks, shifts, MOST_DEPTHS, HIDDEN, best)
     difference, open_share, in_oldest = best[:, 3:].T
     sure = np.maximum(_matching(difference), open_share**4)
     image, trust = shot.image.copy(), np.zeros(lens.raster.shape, np.float32)
-    _warp(regions.owner, regions.cells.corner, regions.cells.side, best, sure, images, masks, image, trust)
+    _warp(regions.owner, cells.corner, cells.side, best, sure, images, masks, image, trust)
     return Recall(image, trust, difference, _matching(in_oldest))
 
 
@@ -125,7 +124,7 @@ def _sweep(
     f, height, width = np.float32, images.shape[1], images.shape[2]
     for own in range(len(filled)):
         count, least, least_in_oldest, open_share = filled[own], f(255), f(255), f(0)
-        best[own, 0] = -1
+        best[own, 0], best[own, 1], best[own, 2] = -1, 0, 0
         for key in range(len(images)):
             x0, y0 = shifts[key, 0, own, 0], shifts[key, 0, own, 1]
             across, down = shifts[key, 1, own, 0] - x0, shifts[key, 1, own, 1] - y0
@@ -160,13 +159,13 @@ def _sweep(
 
 @kernel
 def _warp(
-    owner: Array, corner: Array, side: int, best: Array, sure: Array, images: Array, masks: Array, back: Image,
-    trust: Array,
+    owner: Array, corner: Array, side: int, best: Array, sure: Array, images: Array, masks: Array,
+    back: Image, trust: Array,
 ) -> None:  # fmt: skip
     for cell in range(len(best)):
         for pixel in range(len(owner)):
             own = owner[pixel, cell]
-            if own == len(best):
+            if own == len(best):  # a repeat
                 continue
             down = np.uint32(pixel) // np.uint32(side)
             y, x = np.uint32(corner[1, cell] + down), np.uint32(corner[0, cell] + pixel - down * side)

@@ -53,20 +53,23 @@ class Cells:
 
 @kernel
 def _number(active: Array, side: int, height: int, width: int) -> tuple[Array, Array, Array, Array, Array]:
+    """The arrays of `Cells`."""
     (rows, columns), marked = active.shape, active.ravel()
-    index, found, count = np.empty(len(marked), np.int32), np.empty(len(marked) + 1, np.uint32), 0
+    index, found = np.empty(len(marked), np.int32), np.empty(len(marked) + 1, np.uint32)
+    count = 0
     for spot in range(len(marked)):
-        index[spot], found[count] = count if marked[spot] else -1, spot
+        index[spot] = count if marked[spot] else -1
+        found[count] = spot
         count += marked[spot] > 0
     place, corner = found[:count].copy(), np.empty((2, count), np.int32)
     around, at = np.empty((9, count), np.uint32), np.empty((side * side, count), np.uint32)
     for cell in range(count):
-        row = place[cell] // np.uint32(columns)
-        y, x = np.int64(row), np.int64(place[cell]) - np.int64(row) * columns
-        corner[0, cell], corner[1, cell] = x * side, y * side
+        row = np.int64(place[cell] // np.uint32(columns))
+        column = np.int64(place[cell]) - row * columns
+        corner[0, cell], corner[1, cell] = column * side, row * side
         for down in range(3):
             for right in range(3):
-                v, u = y + down - 1, x + right - 1
+                v, u = row + down - 1, column + right - 1
                 other = index[np.uint64(v * columns + u)] if 0 <= v < rows and 0 <= u < columns else -1
                 around[3 * down + right, cell] = cell if other < 0 else other
     for y in range(side):
@@ -104,8 +107,9 @@ def _gather(image: Array, at: Array) -> Array:
 
 @kernel
 def scatter(packed: Array, at: Array, image: Array) -> None:
+    """Write packed values into a contiguous image."""
     flat = image.ravel()
-    for pixel in range(len(at) - 1, -1, -1):  # a pixel comes after its repeats
+    for pixel in range(len(at) - 1, -1, -1):  # backwards, so that a pixel overwrites its repeats
         for cell in range(at.shape[1]):
             flat[at[pixel, cell]] = packed[pixel, cell]
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from mvos_stream.core.arrays import Array, Image
+from mvos_stream.core.arrays import Array
 from mvos_stream.engine.features.back_end import BackEnd, builtin
 from mvos_stream.engine.features.cells import Cells
 from mvos_stream.engine.features.superpixels import Superpixels
@@ -85,9 +85,7 @@ def _gains(shots: Sequence[Shot]) -> Array:
 def _sheet(shot: Shot, gain: float, detail: Detail, back_end: BackEnd) -> tuple[Sheet, Array, Redraw]:
     raster = shot.lens.raster
     cells = Cells.of(raster, max(round((raster.shape[0] * raster.shape[1] / detail.superpixels) ** 0.5), 4))
-    image: Image = (
-        shot.image if gain == 1 else np.asarray(cv2.convertScaleAbs(shot.image, alpha=gain), np.uint8)
-    )
+    image = shot.image if gain == 1 else np.asarray(cv2.convertScaleAbs(shot.image, alpha=gain), np.uint8)
     tone = tone_image(image)
     smooth = cv2.GaussianBlur(tone, (0, 0), DENOISE_PX)
 

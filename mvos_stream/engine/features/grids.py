@@ -41,12 +41,10 @@ def filtered(grid: Array, taps: Array) -> Array:
 
 @kernel
 def _convolved(values: Array, taps: Array, stride: int) -> Array:
+    """With taps `stride` apart, wherever all of them fall on `values`."""
     reach = len(taps) // 2
-    out, middle, weight = (
-        np.empty(len(values) - 2 * reach * stride, values.dtype),
-        values[reach * stride :],
-        taps[reach],
-    )
+    out = np.empty(len(values) - 2 * reach * stride, values.dtype)
+    middle, weight = values[reach * stride :], taps[reach]
     for place in range(len(out)):
         out[place] = weight * middle[place]
     for tap in range(reach):
@@ -64,10 +62,13 @@ def count_near(marked: Array, radius: int) -> Array:
 
 @kernel
 def components(marked: Array, diagonal: bool) -> tuple[Array, int]:
-    """uint32 per entry of a uint8 grid: its connected part, from 1, or 0 if unmarked. And the parts, plus 1."""
+    """The connected parts of a uint8 grid, and the number of labels, as from `cv2.connectedComponents`.
+
+    Labels are uint32: 0 if unmarked, and from 1 in raster order. Runs along rows are joined by union-find.
+    """
     height, width = marked.shape
-    runs, count = np.empty((marked.size // 2 + height + 1, 4), np.int32), 0  # row, start, end, parent
-    above = 0
+    runs = np.empty((marked.size // 2 + height + 1, 4), np.int32)  # row, start, end, parent
+    count = above = 0  # `above` is the first run of the row before that may still touch one
     for y in range(height):
         x, first = 0, count
         while x < width:
@@ -82,8 +83,11 @@ def components(marked: Array, diagonal: bool) -> tuple[Array, int]:
                 while other < first and runs[other, 1] < x + diagonal:
                     root = other
                     while runs[root, 3] != root:
-                        runs[root, 3] = root = runs[runs[root, 3], 3]
-                    runs[max(root, own), 3] = own = min(root, own)
+                        grandparent = runs[runs[root, 3], 3]
+                        runs[root, 3] = grandparent
+                        root = grandparent
+                    runs[max(root, own), 3] = min(root, own)  # so a parent comes before its children
+                    own = min(root, own)
                     other += 1
                 count += 1
             x += 1

@@ -22,13 +22,16 @@ class Pixels(NamedTuple):
     """Packed (see `Cells`)."""
 
     colour: Array  # uint32, as from `gather_colours`
-    green: Array  # uint8 (y, x, cell): each cell with a halo on all four sides, but for its corners
+    green: Array  # uint8 (y, x, cell): each cell with a halo on all four sides; the corners are not set
     slope: Array  # uint8: grey levels across two pixels, in x plus in y
     words: Array  # uint16
 
     @classmethod
     def read(cls, image: Image, cells: Cells, gains: Array | None = None, halo: int = 1) -> Pixels:
-        """`gains` is float32 (3, cells), by which each cell's channels are multiplied."""
+        """`gains` is float32 (3, cells), by which each cell's channels are multiplied.
+
+        `halo` is in pixels, and at least the 1 that slopes need.
+        """
         gains = _NO_GAINS if gains is None else gains
         return cls(*_read(image, cells.corner, cells.at, cells.side, gains, halo))
 
@@ -37,14 +40,14 @@ _NO_GAINS = np.zeros((0, 0), np.float32)
 
 
 @kernel
-def _word(blue: np.float32, green: np.float32, red: np.float32, slope: int) -> int:
+def _word(blue: np.float32, green: np.float32, red: np.float32, slope: int) -> np.int32:
     f, i = np.float32, np.int32
     grey = (blue + red) * f(0.25) + green * f(0.5)
     scale, middle, last = f(30) / (grey + f(40)), f(HUES / 2 + 0.5), f(HUES - 1)
     u = i(min(max((blue - grey) * scale + middle, f(0)), last))
     v = i(min(max((red - grey) * scale + middle, f(0)), last))
     level = i(np.sqrt(grey) * f(LEVELS / 16)) + LEVELS * (slope > ROUGH)
-    return (level * HUES + u) * HUES + v  # type: ignore[no-any-return]
+    return i((level * HUES + u) * HUES + v)
 
 
 @kernel
@@ -56,13 +59,11 @@ def _lit(level: np.float32, gain: np.float32) -> np.int32:
 def _read(
     image: Image, corner: Array, at: Array, side: int, gains: Array, halo: int
 ) -> tuple[Array, Array, Array, Array]:
-    i, flat, count, wide = np.int32, image.ravel(), at.shape[1], side + 2 * halo
+    i, flat = np.int32, image.ravel()
+    count, wide = at.shape[1], side + 2 * halo
     colour, green = np.empty(at.shape, np.uint32), np.empty((wide, wide, count), np.uint8)
-    slope, words, beside = (
-        np.empty(at.shape, np.uint8),
-        np.empty(at.shape, np.uint16),
-        np.empty(count, np.uint32),
-    )
+    slope, words = np.empty(at.shape, np.uint8), np.empty(at.shape, np.uint16)
+    beside = np.empty(count, np.uint32)
     for y in range(-halo, side + halo):
         for x in range(-halo, side + halo):
             greens = green[y + halo, x + halo]
@@ -97,10 +98,11 @@ def _read(
 
 @kernel
 def slope_at(image: Image, y: int, x: int) -> int:
+    """As `Pixels.slope`, for one pixel."""
     i, (height, width) = np.int32, image.shape[:2]
     across = i(image[y, min(x + 1, width - 1), 1]) - i(image[y, max(x - 1, 0), 1])
     down = i(image[min(y + 1, height - 1), x, 1]) - i(image[max(y - 1, 0), x, 1])
-    return min(abs(across) + abs(down), 255)  # type: ignore[no-any-return]
+    return min(int(abs(across) + abs(down)), 255)
 
 
 @kernel

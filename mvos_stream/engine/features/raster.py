@@ -30,10 +30,13 @@ class Raster:
         That is one pixel for an odd step, and the mean of four for an even one, so most of a large frame
         is never read.
         """
+        if frame.shape[1::-1] != tuple(self.size):  # the kernel would read past its end
+            raise ValueError(f"expected a frame of size {self.size}, not {frame.shape[1::-1]}")
         if self.step == 1:
             return frame.copy()
         if frame.ndim == 2:
-            return np.asarray(self.shrink(cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR))[..., 0].copy())
+            coloured = np.asarray(cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR), np.uint8)
+            return self.shrink(coloured)[..., 0].copy()
         out = np.empty((*self.shape, 3), np.uint8)
         _shrink(flat_frame(frame), 3 * self.size[0], self.step, out.reshape(len(out), -1))
         return out
@@ -58,7 +61,7 @@ def flat_frame(frame: Image) -> Array:
 @kernel
 def _shrink(frame: Array, stride: int, step: int, out: Array) -> None:
     middle, width = (step - 1) // 2, out.shape[1] // 3
-    means = np.empty(stride - 3 * middle - 3, np.uint8)
+    means = np.empty(stride - 3 * middle - 3, np.uint8)  # of each 2 x 2 pixels along a row
     for y in range(len(out)):
         row, small = frame[(y * step + middle) * stride + 3 * middle :], out[y]
         if step % 2:
@@ -69,11 +72,8 @@ def _shrink(frame: Array, stride: int, step: int, out: Array) -> None:
             means[x] = (row[x] + row[x + 3] + below[x] + below[x + 3] + np.uint8(2)) >> np.uint8(2)
         if step == 2:  # a stride that the compiler knows is vectorised
             for x in range(width):
-                small[3 * x], small[3 * x + 1], small[3 * x + 2] = (
-                    means[6 * x],
-                    means[6 * x + 1],
-                    means[6 * x + 2],
-                )
+                blue, green, red = means[6 * x], means[6 * x + 1], means[6 * x + 2]
+                small[3 * x], small[3 * x + 1], small[3 * x + 2] = blue, green, red
         else:
             _pick(means, np.uint32(3 * step), width, small)
 

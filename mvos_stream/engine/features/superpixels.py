@@ -43,15 +43,16 @@ class Superpixels:
 def superpixels(
     tone: Array, cells: Cells, compactness: float, rounds: int, lightness: float = 1.0
 ) -> Superpixels:
-    """From packed tones. `compactness` is the difference in tone that counts as much as one cell of distance."""
+    """From packed tones. `compactness` is the step in tone that counts as much as one cell of distance."""
+    if rounds < 1:  # no pixel would have an owner
+        raise ValueError(f"superpixels need at least one round, not {rounds}")
     weights = lightness**2, (compactness / cells.side) ** 2
-    return Superpixels(
-        cells, *_slic(tone, cells.corner, cells.around, cells.at, cells.side, cells.shape, *weights, rounds)
-    )
+    fields = _slic(tone, cells.corner, cells.around, cells.at, cells.side, cells.shape, *weights, rounds)
+    return Superpixels(cells, *fields)
 
 
 def from_owners(owner: Array, tone: Array, cells: Cells) -> Superpixels:
-    """From packed uint16 labels that were found in another way."""
+    """From packed uint16 labels that were found in another way. It keeps `owner`, and changes it."""
     return Superpixels(cells, *_describe(owner, tone, cells.corner, cells.at, cells.side, cells.shape))
 
 
@@ -81,16 +82,18 @@ def _assign(
 ) -> None:  # fmt: skip
     f, count = np.float32, len(seeds)
     near = np.empty((9, 5, count), f)  # the seeds round each cell, placed from its corner
-    for rival in range(9):
+    for neighbour in range(9):
         for cell in range(count):
-            seed = around[rival, cell]
+            seed = around[neighbour, cell]
             for channel in range(3):
-                near[rival, channel, cell] = seeds[seed, channel]
+                near[neighbour, channel, cell] = seeds[seed, channel]
             for axis in range(2):
-                near[rival, 3 + axis, cell] = seeds[seed, 3 + axis] - f(corner[axis, cell])
+                near[neighbour, 3 + axis, cell] = seeds[seed, 3 + axis] - f(corner[axis, cell])
     for y in range(side):
         for x in range(side):
-            pixel, down, right = y * side + x, 3 if y >= side // 2 else -3, 1 if x >= side // 2 else -1
+            pixel = y * side + x
+            down = 3 if y >= side // 2 else -3  # steps in `around`, whose middle is 4
+            right = 1 if x >= side // 2 else -1
             rivals = np.uint8(4), np.uint8(4 + down), np.uint8(4 + right), np.uint8(4 + down + right)
             for cell in range(count):
                 least, best = f(np.inf), np.uint32(0)
@@ -103,7 +106,8 @@ def _assign(
                         (f(x) - near[rival, 3, cell]) ** 2 + (f(y) - near[rival, 4, cell]) ** 2
                     )
                     seed = around[rival, cell]
-                    best, least = seed if distance < least else best, min(distance, least)
+                    best = seed if distance < least else best
+                    least = min(distance, least)
                 owner[pixel, cell] = best
 
 
@@ -150,11 +154,8 @@ def _describe(
     area = np.empty(count, np.float32)
     for cell in range(count):
         mean[cell, 0], mean[cell, 1], mean[cell, 2] = seeds[cell, 0], seeds[cell, 1], seeds[cell, 2]
-        centre[cell, 0], centre[cell, 1], area[cell] = (
-            seeds[cell, 3],
-            seeds[cell, 4],
-            seeds[cell, 5] / side**2,
-        )
+        centre[cell, 0], centre[cell, 1] = seeds[cell, 3], seeds[cell, 4]
+        area[cell] = seeds[cell, 5] / side**2
     return labels, owner, mean, centre, area
 
 

@@ -41,9 +41,8 @@ def tone_image(image: Image) -> Array:
     out, f = np.empty(image.shape, np.float32), np.float32
     source, flat = image.ravel(), out.ravel()
     for x in range(len(flat) // 3):
-        flat[3 * x], flat[3 * x + 1], flat[3 * x + 2] = tone_of(
-            f(source[3 * x]), f(source[3 * x + 1]), f(source[3 * x + 2])
-        )
+        blue, green, red = f(source[3 * x]), f(source[3 * x + 1]), f(source[3 * x + 2])
+        flat[3 * x], flat[3 * x + 1], flat[3 * x + 2] = tone_of(blue, green, red)
     return out
 
 

@@ -31,7 +31,7 @@ def by_likeness(
 ) -> Links:  # fmt: skip
     """The links times `weight`, less across a step in tone, of which `contrast` halves it.
 
-    `by_area` scales each by its first superpixel's.
+    `by_area` scales each by the area of its first superpixel.
     """
     scaled = _by_likeness(first.tone, second.tone, *links, weight, lightness, contrast, first.area, by_area)
     return Links(links.first, links.second, scaled)
@@ -48,12 +48,14 @@ def geodesic(links: Links, start: Array) -> Array:
 def _adjacent(
     labels: Array, owner: Array, corner: Array, index: Array, side: int, stride: int
 ) -> tuple[Array, Array, Array]:
-    # A superpixel stays within a cell of its own, so a neighbour's cell is at most two away.
+    # A superpixel stays within a cell of its own, so a neighbour's cell is at most two away. Each has
+    # 16 slots for the borders with later ones: 5 * rows down + columns right + 2. Slot 2 is itself.
     count, flat = owner.shape[1], labels.ravel()
     code, lengths = np.empty(count + 1, np.int32), np.zeros((count + 1) * 16, np.uint16)
     for cell in range(count):
         code[cell] = corner[1, cell] // side * 5 + corner[0, cell] // side
-    code[count], beside = 0, np.empty(count, np.uint32)
+    code[count] = 0
+    beside = np.empty(count, np.uint32)
     for y in range(side):
         for x in range(side):
             for down in range(2):
@@ -74,7 +76,7 @@ def _adjacent(
     first, second, found = np.empty(13 * count, np.int32), np.empty(13 * count, np.int32), 0
     for cell in range(count):
         for near in range(3, 15):
-            first[np.uint32(found)], second[np.uint32(found)] = cell, near
+            first[np.uint32(found)], second[np.uint32(found)] = cell, near  # the slot, for now
             found += lengths[16 * cell + near] > 0
     first, second, weight = first[:found].copy(), second[:found].copy(), np.empty(found, np.float32)
     grid, place = index.ravel(), np.empty(count, np.int32)
@@ -82,9 +84,8 @@ def _adjacent(
         place[cell] = corner[1, cell] // side * index.shape[1] + corner[0, cell] // side
     for link in range(found):
         own_cell, slot = np.uint32(first[link]), np.uint32(second[link])
-        weight[link] = min(
-            np.float32(lengths[16 * own_cell + slot]) / np.float32(side), np.float32(LONGEST_BORDER)
-        )
+        length = np.float32(lengths[16 * own_cell + slot]) / np.float32(side)
+        weight[link] = min(length, np.float32(LONGEST_BORDER))
         second[link] = grid[np.uint32(place[own_cell] + slot // 5 * index.shape[1] + slot % 5 - 2)]
     return first, second, weight
 
@@ -92,12 +93,8 @@ def _adjacent(
 @kernel
 def _steps(first_tone: Array, second_tone: Array, first: Array, second: Array, lightness: float) -> Array:
     """A link to -1 has no step."""
-    f, steps, own, other = (
-        np.float32,
-        np.zeros(len(first), np.float32),
-        first_tone.ravel(),
-        second_tone.ravel(),
-    )
+    f, steps = np.float32, np.zeros(len(first), np.float32)
+    own, other = first_tone.ravel(), second_tone.ravel()
     for link in range(len(first) if len(other) else 0):
         a, b = 3 * np.uint32(first[link]), 3 * np.uint32(max(second[link], 0))
         light, red, yellow = own[a] - other[b], own[a + 1] - other[b + 1], own[a + 2] - other[b + 2]

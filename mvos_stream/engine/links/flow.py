@@ -77,10 +77,8 @@ def _pick_probes(owner: Array, corner: Array, side: int, order: Array, image: Im
         filled[cell] = min(own, PROBES)
         for probe in range(PROBES):
             turn = found[probe if probe < own else probe % max(own, 1)]
-            x, y = (
-                min(corner[0, cell] + right[turn], width - 1),
-                min(corner[1, cell] + down[turn], len(image) - 1),
-            )
+            x = min(corner[0, cell] + right[turn], width - 1)
+            y = min(corner[1, cell] + down[turn], len(image) - 1)
             probes[cell, probe, 0], probes[cell, probe, 1] = x, y
             for channel in range(3):
                 probes[cell, probe, 2 + channel] = flat[np.uint32(3 * (y * width + x) + channel)]
@@ -89,14 +87,18 @@ def _pick_probes(owner: Array, corner: Array, side: int, order: Array, image: Im
 
 @kernel
 def _difference(own: Array, before: Array, offset: int) -> np.float32:
-    """The mean difference per channel. `own` has a row for each probe: where it is, and its colour."""
+    """The mean difference per channel, `offset` further on in the flattened image `before`.
+
+    `own` has four numbers per probe: where it is, and its colour. Only the image's ends are checked, so a
+    probe that leaves by the side is compared with the far side, and as a rule counts as an outlier.
+    """
     total, last = 0, len(before) - 3
     for probe in range(PROBES):
         at = np.uint32(min(max(own[4 * probe] + offset, 0), last))
-        gap = abs(own[4 * probe + 1] - np.int64(before[at])) + abs(
-            own[4 * probe + 2] - np.int64(before[at + 1])
-        )
-        total += min(gap + abs(own[4 * probe + 3] - np.int64(before[at + 2])), OUTLIER)
+        gap = abs(own[4 * probe + 1] - np.int64(before[at]))
+        gap += abs(own[4 * probe + 2] - np.int64(before[at + 1]))
+        gap += abs(own[4 * probe + 3] - np.int64(before[at + 2]))
+        total += min(gap, OUTLIER)
     return np.float32(total) * np.float32(1 / (3 * PROBES))
 
 
@@ -104,10 +106,12 @@ def _difference(own: Array, before: Array, offset: int) -> np.float32:
 def _match(
     around: Array, place: Array, probes: Array, filled: Array, image: Image, expected: Array
 ) -> tuple[Array, Array]:
+    """The shift and quality of each superpixel."""
     f, count, before, width = np.float32, len(place), image.ravel(), image.shape[1]
     shift, cost, own = np.empty((count, 2), np.int32), np.empty(count, f), np.empty(4 * PROBES, np.int64)
-    for cell in range(count):
-        shift[cell, 0], shift[cell, 1], cost[cell] = expected[place[cell], 0], expected[place[cell], 1], 1e3
+    for number in range(count):
+        shift[number, 0], shift[number, 1] = expected[place[number], 0], expected[place[number], 1]
+        cost[number] = 1e3
     for step in range(2 * count):  # down, then up, so that good shifts spread both ways
         again = step >= count
         cell = np.uint32(2 * count - 1 - step if again else step)
@@ -122,8 +126,9 @@ def _match(
         if not again:
             cost[cell] = _difference(own, before, 3 * (y * width + x))
         best = cost[cell] + f(PER_PIXEL) * f(abs(x - wanted_x) + abs(y - wanted_y))
-        stride, moved = 1 if again or best < 4 else 4, not again
-        for near in (5, 7, 4) if again else (3, 1, -1):
+        stride = 1 if again or best < 4 else 4
+        moved = not again
+        for near in (5, 7, 4) if again else (3, 1, -1):  # the neighbours just passed; -1 is no shift
             other = around[max(near, 0), cell]
             dx, dy = shift[other, 0] * (near >= 0), shift[other, 1] * (near >= 0)
             if best > GOOD_ENOUGH and (dx != x or dy != y):
@@ -136,31 +141,35 @@ def _match(
                 break
             from_x, from_y = x, y
             for turn in range(4):
-                dx, dy = (
-                    from_x + stride * ((turn == 0) - (turn == 2)),
-                    from_y + stride * ((turn == 1) - (turn == 3)),
-                )
+                dx = from_x + stride * ((turn == 0) - (turn == 2))
+                dy = from_y + stride * ((turn == 1) - (turn == 3))
                 toll = f(PER_PIXEL) * f(abs(dx - wanted_x) + abs(dy - wanted_y))
                 tried = _difference(own, before, 3 * (dy * width + dx)) + toll
-                x, y, best = dx if tried < best else x, dy if tried < best else y, min(tried, best)
-            stride >>= x == from_x and y == from_y
+                x = dx if tried < best else x
+                y = dy if tried < best else y
+                best = min(tried, best)
+            stride >>= x == from_x and y == from_y  # halved if no step was better
         shift[cell, 0], shift[cell, 1] = x, y
         cost[cell] = best - f(PER_PIXEL) * f(abs(x - wanted_x) + abs(y - wanted_y))
     expected.fill(0)
-    for cell in range(count):
-        cost[cell] = f(filled[cell] > 0) / (f(1) + (cost[cell] * f(1 / HALF_QUALITY)) ** 2)
+    quality = cost  # in its place
+    for number in range(count):
+        quality[number] = f(filled[number] > 0) / (f(1) + (cost[number] * f(1 / HALF_QUALITY)) ** 2)
         for axis in range(2):
-            expected[place[cell], axis] = shift[cell, axis] * (cost[cell] > 0.5)
-    return shift, cost
+            expected[place[number], axis] = shift[number, axis] * (quality[number] > 0.5)
+    return shift, quality
 
 
 @kernel
 def _link(
     probes: Array, shift: Array, quality: Array, labels: Array, earlier: int
 ) -> tuple[Array, Array, Array]:
-    most, count, flat, (height, width) = len(shift) * PROBES + 1, 0, labels.ravel(), labels.shape
+    """`earlier` is the number of superpixels in `labels`."""
+    flat, (height, width) = labels.ravel(), labels.shape
+    most, count = len(shift) * PROBES + 1, 0
     first, second, weight = np.empty(most, np.int32), np.empty(most, np.int32), np.zeros(most, np.float32)
-    landed, newest = np.empty(most, np.int32), np.full(earlier + 2, -1, np.int32)  # each label's last link
+    landed = np.empty(most, np.int32)  # per probe: the label under it plus 2, or 0 for no link
+    newest = np.full(earlier + 2, -1, np.int32)  # each label's last link
     for own in range(len(shift)):
         for probe in range(PROBES):
             x, y = probes[own, probe, 0] + shift[own, 0], probes[own, probe, 1] + shift[own, 1]
@@ -172,7 +181,8 @@ def _link(
             slot = np.uint32(landed[own * PROBES + probe])
             if slot:
                 is_new = newest[slot] < start
-                newest[slot] = link = np.uint32(count if is_new else newest[slot])
+                link = np.uint32(count if is_new else newest[slot])
+                newest[slot] = link
                 first[link], second[link] = own, np.int32(slot) - 2
                 weight[link] += quality[own] * np.float32(1 / PROBES)
                 count += is_new

@@ -27,10 +27,8 @@ class Keypoints(NamedTuple):
         left, top, width, height = cv2.boundingRect((regions.labels >= 0).view(np.uint8))
         scale = min(math.sqrt(most_pixels / max(width * height, 1)), 1)
         if min(width, height) * scale >= 16:
-            box, size = (
-                np.s_[top : top + height, left : left + width],
-                (round(width * scale), round(height * scale)),
-            )
+            box = np.s_[top : top + height, left : left + width]
+            size = round(width * scale), round(height * scale)
             labels = cv2.resize(regions.labels[box], size, interpolation=cv2.INTER_NEAREST_EXACT)
             points, descriptors = cv2.SIFT.create(MOST_POINTS).detectAndCompute(
                 cv2.resize(image[box], size, interpolation=cv2.INTER_AREA), (labels >= 0).view(np.uint8)
