@@ -31,7 +31,10 @@ class Known(NamedTuple):
 
 class Backdrop:
     def __init__(self, image: Image, trust: Array | None = None) -> None:
-        """`trust` is float32 from 0 to 1 per pixel. Without it the image is a plate. Both are learned in place."""
+        """`trust` is float32 from 0 to 1 per pixel. Without it the image is a plate.
+
+        Neither is copied: `learn` and `take` write to both, which must be contiguous.
+        """
         self.image, self.trust, self.light = image, trust, Light()
         self._probes: Array | None = None
         self._unsettled_s: Array | None = None  # per cell of the grid: until it is fully trusted, if idle
@@ -41,16 +44,15 @@ class Backdrop:
         return Known(Pixels.read(self.image, cells), trust, self.light.noise)
 
     def watch(self, image: Image, occupied: Array, side: int) -> Array:
-        """Measure the image's light off the `occupied` cells, and return those that differ from the backdrop."""
+        """Measure the light off the `occupied` cells, and return the cells that differ from the backdrop."""
         light, seen = self.light, read_probes(image, side)
         if self._probes is None:
             self._probes = np.empty_like(seen)
             corners = np.indices(occupied.shape, np.int32)[::-1].reshape(2, -1) * np.int32(side)
             note_probes(self.image, corners, side, self._probes)
         light.measure(seen[0, 0], self._probes[0, 0], occupied)
-        return changed_cells(
-            seen, self._probes, light.gain, light.uneven, WATCH * max(light.noise), EDGE_TOLERANCE
-        )
+        noise = WATCH * max(light.noise)
+        return changed_cells(seen, self._probes, light.gain, light.uneven, noise, EDGE_TOLERANCE)
 
     def learn(
         self, pixels: Pixels, cells: Cells, differs: Array, replaced: Array, masked: Array, seconds: float
@@ -63,8 +65,9 @@ class Backdrop:
         if self._unsettled_s is None:
             self._unsettled_s = np.full(cells.index.shape, 1 / TRUST_PER_S)
         renewed = _learn(
-            cells.at, pixels.colour, differs, replaced, masked, seconds * TRUST_PER_S, self.image, self.trust
-        )
+            cells.at, cells.corner, cells.side, pixels.colour, differs, replaced, masked,
+            seconds * TRUST_PER_S, self.image, self.trust,
+        )  # fmt: skip
         self._note(cells.corner.compress(renewed, axis=1), cells.side)
         _settle(cells.index, cells.side, seconds, self._unsettled_s, self.trust)
 
@@ -85,16 +88,19 @@ class Backdrop:
 
 @kernel
 def _learn(
-    at: Array, colour: Array, differs: Array, replaced: Array, masked: Array, rate: float, back: Image,
-    trust: Array,
+    at: Array, corner: Array, side: int, colour: Array, differs: Array, replaced: Array, masked: Array,
+    rate: float, back: Image, trust: Array,
 ) -> Array:  # fmt: skip
     """Returns the cells in which a pixel was replaced."""
-    f, image, trusts, gains = np.float32, back.ravel(), trust.ravel(), np.empty(at.shape[1], np.float32)
-    renewed = np.zeros(len(gains), np.bool_)
+    f, image, trusts = np.float32, back.ravel(), trust.ravel()
+    gains, renewed = np.empty(at.shape[1], f), np.zeros(at.shape[1], np.bool_)
     for pixel in range(len(at)):
+        # In a cell whose corner lies at or beyond these, this pixel is a repeat, and must not learn again.
+        bottom, right = np.int32(trust.shape[0] - pixel // side), np.int32(trust.shape[1] - pixel % side)
         for cell in range(len(gains)):
+            learns = (masked[pixel, cell] == 0) & (corner[0, cell] < right) & (corner[1, cell] < bottom)
             gain = f(-SHADED) if differs[pixel, cell] else f(1)
-            gains[cell] = f(rate) * (f(-1) if replaced[pixel, cell] else gain) * f(masked[pixel, cell] == 0)
+            gains[cell] = f(rate) * (f(-1) if replaced[pixel, cell] else gain) * f(learns)
         for cell in range(len(gains)):
             place = at[pixel, cell]
             trusts[place] = now = min(trusts[place] + gains[cell], f(1))
@@ -107,6 +113,7 @@ def _learn(
 
 @kernel
 def _settle(index: Array, side: int, seconds: float, unsettled_s: Array, trust: Array) -> None:
+    """Idle cells gain trust, for as long as it takes to gain all of it."""
     rate = np.float32(seconds * TRUST_PER_S)
     for row in range(index.shape[0]):
         for column in range(index.shape[1]):
@@ -114,8 +121,7 @@ def _settle(index: Array, side: int, seconds: float, unsettled_s: Array, trust: 
                 unsettled_s[row, column] = 1 / TRUST_PER_S
             elif unsettled_s[row, column] > 0:
                 unsettled_s[row, column] -= seconds
+                left, right = np.uint32(column * side), np.uint32(min(column * side + side, trust.shape[1]))
                 for y in range(row * side, min(row * side + side, trust.shape[0])):
-                    for x in range(
-                        np.uint32(column * side), np.uint32(min(column * side + side, trust.shape[1]))
-                    ):
+                    for x in range(left, right):
                         trust[y, x] = min(trust[y, x] + rate, np.float32(1))

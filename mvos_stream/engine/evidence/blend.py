@@ -38,11 +38,16 @@ def blend(
     no_clutter: Array,
 ) -> Evidence:  # fmt: skip
     """`motion` is log-odds per pixel, for where the backdrop is not trusted. The last two are per cell."""
-    doubtful = (_NOTHING, _NOTHING) if known.trust is None else (known.trust, motion)
-    tables = colours.odds, colours.usual, colours.against_shade, colours.against_clutter
-    return Evidence(
-        *_blend(words, *tables, known.pixels.words, *doubtful, *change[:3], no_shadow, no_clutter)
-    )
+    trust = known.trust
+    if trust is None:
+        trust = motion = _NOTHING
+    assert motion is not None
+    found = _blend(
+        words, colours.odds, colours.usual, colours.against_shade, colours.against_clutter,
+        known.pixels.words, trust, motion, change.altered, change.covered, change.differs, no_shadow,
+        no_clutter,
+    )  # fmt: skip
+    return Evidence(*found)
 
 
 @kernel
@@ -51,25 +56,22 @@ def _blend(
     back_words: Array, trust: Array, motion: Array, altered: Array, covered: Array, differs: Array,
     no_shadow: Array, no_clutter: Array,
 ) -> tuple[Array, Array, Array]:  # fmt: skip
+    """A plate's `trust` and `motion` are empty, and it is sure everywhere."""
     f, count = np.float32, words.shape[1]
-    odds, stirred, vouched = (
-        np.empty(words.shape, f),
-        np.empty(words.shape, np.bool_),
-        np.empty(words.shape, np.bool_),
-    )
-    looked_up, sure, moved = np.empty((4, count), f), np.ones(count, f), np.zeros(count, f)
+    odds = np.empty(words.shape, f)
+    stirred, vouched = np.empty(words.shape, np.bool_), np.empty(words.shape, np.bool_)
+    looked_up, back_odds = np.empty((4, count), f), np.empty(count, f)
+    sure, moved = np.ones(count, f), np.zeros(count, f)
     for pixel in range(len(words)):
         for cell in range(count):
             word = words[pixel, cell]
             looked_up[0, cell], looked_up[1, cell] = colour_odds[word], usual[word]
             looked_up[2, cell], looked_up[3, cell] = against_shade[word], against_clutter[word]
         for cell in range(trust.shape[1]):
-            sure[cell] = colour_odds[back_words[pixel, cell]]
+            back_odds[cell] = colour_odds[back_words[pixel, cell]]
         for cell in range(trust.shape[1]):
-            doubt = (f(DOUBT_IF_CHANGED) if differs[pixel, cell] else f(DOUBT_IF_SAME)) * max(
-                sure[cell], f(0)
-            )
-            sure[cell] = max(trust[pixel, cell] - doubt, f(0))
+            doubt = f(DOUBT_IF_CHANGED) if differs[pixel, cell] else f(DOUBT_IF_SAME)
+            sure[cell] = max(trust[pixel, cell] - doubt * max(back_odds[cell], f(0)), f(0))
             moved[cell] = (f(1) - sure[cell]) * motion[pixel, cell]
         for cell in range(count):
             colour, not_clutter = looked_up[0, cell], no_clutter[cell] + looked_up[3, cell]
@@ -80,9 +82,8 @@ def _blend(
             odds[pixel, cell] = min(sure[cell] * known + unknown, not_clutter)
         for cell in range(count):
             unshaded = covered[pixel, cell] + f(LIT) * max(no_shadow[cell], f(0))
-            stirs = sure[cell] * min(min(altered[pixel, cell], unshaded), f(SUREST)) + moved[cell] > f(
-                STIRRING
-            )
+            changed = min(min(altered[pixel, cell], unshaded), f(SUREST))
+            stirs = sure[cell] * changed + moved[cell] > f(STIRRING)
             is_calm = (no_clutter[cell] > f(CALM)) | (no_clutter[cell] + looked_up[3, cell] > f(CLEAR))
             stirred[pixel, cell], vouched[pixel, cell] = stirs, stirs & is_calm
     return odds, stirred, vouched

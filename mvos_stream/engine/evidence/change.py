@@ -31,10 +31,15 @@ class Change(NamedTuple):
 
 
 def change(pixels: Pixels, known: Known) -> Change:
-    """`pixels` have a halo of BLEED_PX."""
-    brighter, back = BRIGHTER if known.trust is None else BRIGHTER_IF_LEARNED, known.pixels
+    """`pixels` have a halo of BLEED_PX, and the backdrop's a halo of one."""
+    back = known.pixels
+    if len(pixels.green) - 2 * BLEED_PX != len(back.green) - 2:
+        raise ValueError(f"Read the frame's pixels with a halo of {BLEED_PX}, and the backdrop's with 1.")
+    brighter = BRIGHTER if known.trust is None else BRIGHTER_IF_LEARNED
     constants = *known.noise, EDGE_TOLERANCE, WEIGHT, SHADOW, brighter, TEXTURE
-    return Change(*_change(*pixels[:3], *back[:3], constants))
+    return Change(
+        *_change(pixels.colour, pixels.green, pixels.slope, back.colour, back.green, back.slope, constants)
+    )
 
 
 @kernel
@@ -45,12 +50,8 @@ def _change(
     f, side, count = np.float32, len(back_green) - 2, slope.shape[1]
     noise, tint_noise, back_edge = f(constants[0]), f(constants[1]), f(constants[2])
     weight, shadow, brighter, texture = f(constants[3]), f(constants[4]), f(constants[5]), f(constants[6])
-    altered, covered, ratios, nearby = (
-        np.empty(slope.shape, f),
-        np.empty(slope.shape, f),
-        np.empty(count, f),
-        np.empty(count, f),
-    )
+    ratios, nearby, hidden = np.empty(count, f), np.empty(count, f), np.empty(count, f)
+    altered, covered = np.empty(slope.shape, f), np.empty(slope.shape, f)
     differs, replaced = np.empty(slope.shape, np.bool_), np.empty(slope.shape, np.bool_)
     for pixel in range(len(slope)):
         y, x = pixel // side + BLEED_PX, pixel % side + BLEED_PX
@@ -60,9 +61,8 @@ def _change(
             nearby[cell] = max(abs(f(right[cell]) - f(left[cell])), abs(f(below[cell]) - f(above[cell])))
         for cell in range(count):
             (b, g, r), (back_b, back_g, back_r) = channels(colour[pixel, cell]), channels(back[pixel, cell])
-            edge = max(
-                back_edge * f(back_slope[pixel, cell]), f(FRAME_EDGE_TOLERANCE) * f(slope[pixel, cell])
-            )
+            edge = back_edge * f(back_slope[pixel, cell])
+            edge = max(edge, f(FRAME_EDGE_TOLERANCE) * f(slope[pixel, cell]))
             # The difference is split into light, along the backdrop's colour, and tint, across it.
             power = back_b * back_b + back_g * back_g + back_r * back_r + f(30)
             ratios[cell] = ratio = (b * back_b + g * back_g + r * back_r + f(30)) / power
@@ -85,9 +85,9 @@ def _change(
             across -= ratios[cell] * (f(back_right[cell]) - f(back_left[cell]))
             down -= ratios[cell] * (f(back_below[cell]) - f(back_above[cell]))
             kept = across * across + down * down
-            ratios[cell] = texture * (kept - flat) / (kept + flat + f(TEXTURE_NOISE) * noise * noise)
+            hidden[cell] = texture * (kept - flat) / (kept + flat + f(TEXTURE_NOISE) * noise * noise)
         for cell in range(count):
-            altered[pixel, cell] += ratios[cell]
-            covered[pixel, cell] = against_light = covered[pixel, cell] + ratios[cell]
+            altered[pixel, cell] += hidden[cell]
+            covered[pixel, cell] = against_light = covered[pixel, cell] + hidden[cell]
             replaced[pixel, cell] = differs[pixel, cell] & (against_light > f(REPLACED))
     return altered, covered, differs, replaced

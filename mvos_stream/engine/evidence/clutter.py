@@ -21,20 +21,19 @@ SUSPECT, SMALL = 0.1, 10  # a region is suspect once this share of it, plus so m
 BEYOND = 0.6  # the share of clutter that all of a suspect region is taken to have
 LOOSE = 0.3  # what change off the mask counts, against change that is refuted
 _BELL, _MEAN = bell(SPREAD, 5), np.full(3, 1 / 3, np.float32)
-_SHARE, _SUSPECTED, _REFUTED, _SET_SEEN, _CLUTTER_SEEN = range(5)  # the planes of `Clutter._state`
+_SHARE, _SUSPECTED, _REFUTED, _ALL_SEEN, _CLUTTER_SEEN = range(5)  # the planes of `Clutter._state`
 
 
 class Clutter:
     def __init__(self, grid: tuple[int, int]) -> None:
-        self.unchanged: Array = np.zeros(
-            grid, np.float32
-        )  # per cell of the grid: the share of the pixels round it
+        self.unchanged: Array = np.zeros(grid, np.float32)  # per cell: the share of the pixels round it
         self._state = np.zeros((5, *grid), np.float32)
 
     def read(self, cells: Cells, words: Array, differs: Array, subject: Array) -> tuple[Array, Array, Array]:
         """Log-odds against clutter per active cell, and the words and weights of the clutter's pixels.
 
-        Those are of this very frame, since a screen cuts to new colours at any time. `subject` is the last mask.
+        Those are of this very frame, since a screen cuts to new colours at any time. `subject` is the last
+        mask, as an image.
         """
         return _read(self._state.reshape(5, -1), cells.place, cells.at, words, differs, subject)
 
@@ -74,7 +73,8 @@ def _read(
 @kernel
 def _shares(differs: Array, replaced: Array, masked: Array) -> Array:
     """Per cell, the shares of its pixels that are unchanged, replaced off the mask, and replaced on it."""
-    f, shares, share = np.float32, np.zeros((3, differs.shape[1]), np.float32), np.float32(1 / len(differs))
+    f = np.float32
+    shares, share = np.zeros((3, differs.shape[1]), f), f(1 / len(differs))
     for pixel in range(len(differs)):
         for cell in range(differs.shape[1]):
             is_set = masked[pixel, cell] == 0
@@ -106,12 +106,9 @@ def _observe(
     place: Array, differs: Array, replaced: Array, masked: Array, refuted: Array, idle_is_same: bool,
     fade: float, state: Array,
 ) -> Array:  # fmt: skip
-    f, grid, planes, shares = (
-        np.float32,
-        state.shape[1:],
-        state.reshape(5, -1),
-        _shares(differs, replaced, masked),
-    )
+    """Updates `state`, and returns `Clutter.unchanged`."""
+    f, grid, planes = np.float32, state.shape[1:], state.reshape(5, -1)
+    shares = _shares(differs, replaced, masked)
     changed = shares[1] + shares[2]
     suspicion = _suspicion(changed, refuted, place, grid)
     same, clutter = np.full(planes.shape[1], f(idle_is_same)), np.zeros(planes.shape[1], f)
@@ -119,21 +116,17 @@ def _observe(
         planes[_SUSPECTED, spot] = planes[_REFUTED, spot] = 0
     for cell in range(len(place)):
         spot = place[cell]
-        same[spot], planes[_SUSPECTED, spot], planes[_REFUTED, spot] = (
-            shares[0, cell],
-            suspicion[cell],
-            refuted[cell],
-        )
+        same[spot] = shares[0, cell]
+        planes[_SUSPECTED, spot], planes[_REFUTED, spot] = suspicion[cell], refuted[cell]
         clutter[spot] = max(changed[cell] * refuted[cell], shares[1, cell] * max(suspicion[cell], f(LOOSE)))
     calm, stray = filtered(same.reshape(grid), _BELL).ravel(), filtered(clutter.reshape(grid), _BELL).ravel()
-    share, set_seen, clutter_seen = planes[_SHARE], planes[_SET_SEEN], planes[_CLUTTER_SEEN]
+    share, all_seen, clutter_seen = planes[_SHARE], planes[_ALL_SEEN], planes[_CLUTTER_SEEN]
     for spot in range(len(same)):
         seen, held = calm[spot] + stray[spot] + f(0.01), clutter_seen[spot]
-        set_seen[spot] = all_seen = f(fade) * set_seen[spot] + seen
-        clutter_seen[spot] = held = (
-            f(fade) * (held if held > f(1e-9) else f(0)) + stray[spot]
-        )  # no subnormals
-        share[spot] = max(stray[spot] / seen, held / all_seen)
+        held = held if held > f(1e-9) else f(0)  # no subnormals
+        all_seen[spot] = total = f(fade) * all_seen[spot] + seen
+        clutter_seen[spot] = held = f(fade) * held + stray[spot]
+        share[spot] = max(stray[spot] / seen, held / total)
     for cell in range(len(place)):
         if suspicion[cell]:
             row, column = divmod(np.int64(place[cell]), grid[1])

@@ -23,7 +23,7 @@ CLUTTER_UNHEARD = 2.5  # clutter of the subject's size shows so many times more 
 SETTLED = 8  # times the subject's area
 FEWEST_PIXELS = 100
 FORGOTTEN = 1e-4  # a smaller count is zero, before it fades into the slow subnormal numbers
-STRIDE = 2  # every so-many-th pixel is counted
+STRIDE = 2  # every so-many-th pixel is counted, along diagonals
 _USUAL_IF_UNHEARD = USUAL_WEIGHT * math.log(UNHEARD / USUAL)
 
 
@@ -80,7 +80,7 @@ def _count(
     f, count, side, area = np.float32, len(supported), int(np.sqrt(len(words))), 0
     is_rich = _sum(counts[NEAR]) > FEWEST_PIXELS, _sum(counts[SUBJECT]) > FEWEST_PIXELS
     for row in range(3):
-        factor = f(fade if is_rich[row % 2] else 1)
+        factor = f(fade if is_rich[row % 2] else 1)  # SHADE fades with NEAR
         for word in range(counts.shape[1]):
             counts[row, word] *= factor if counts[row, word] > f(FORGOTTEN) else f(0)
     flat, slots, says = counts.ravel(), np.empty(count, np.uint32), np.empty((2, count), f)
@@ -106,7 +106,8 @@ def _count(
 def _update(
     subject: Array, counts: Array, scene_words: Array, odds: Array, usual: Array, shade: Array
 ) -> None:
-    f, back = np.float32, counts[NEAR] * np.float32((1 - WHOLE_SCENE) / (_sum(counts[NEAR]) + 1e-6))
+    f = np.float32
+    back = counts[NEAR] * f((1 - WHOLE_SCENE) / (_sum(counts[NEAR]) + 1e-6))
     for word in scene_words:
         back[word] += f(WHOLE_SCENE / len(scene_words))
     per_subject, per_shade = f(1 / (_sum(subject) + 1e-6)), f(1 / (_sum(counts[SUBJECT]) + FEWEST_PIXELS))
@@ -123,10 +124,8 @@ def _update(
 @kernel
 def _set_against(words: Array, weights: Array, scale: float, level: float, usual: Array, odds: Array) -> None:
     f, unheard = np.float32, UNHEARD * (1 + CLUTTER_UNHEARD * scale * _sum(weights))
-    base, shares = (
-        f(level + CLUTTER_WEIGHT * math.log(USUAL / unheard)),
-        np.zeros(len(odds) if len(words) else 0, f),
-    )
+    base = f(level + CLUTTER_WEIGHT * math.log(USUAL / unheard))
+    shares = np.zeros(len(odds) if len(words) else 0, f)
     for word in range(len(odds)):
         odds[word] = base + f(CLUTTER_WEIGHT / USUAL_WEIGHT) * usual[word]
     for pixel in range(len(words)):

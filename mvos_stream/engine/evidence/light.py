@@ -37,7 +37,7 @@ class Light:
         self._tiles: Array | None = None
 
     def measure(self, seen: Array, known: Array, occupied: Array) -> None:
-        """From grids of one uint32 colour a cell, of the frame and of the backdrop, and the subject's cells."""
+        """Per cell of the grid: a uint32 colour of the frame, one of the backdrop, and if it is subject."""
         if self._tiles is None:
             self._tiles = np.ones([-(-side // TILE) for side in seen.shape], np.float32)
         self.gain, self.uneven, self.is_even, light, tint = _measure(seen, known, occupied, self._tiles)
@@ -64,13 +64,18 @@ def _measure(
             for y, x in np.ndindex(tiles.shape):
                 tiles[y, x] = (asked[y, x] + 0.5 * held[y, x]) / (say[y, x] + 0.5)
         light, tint = _residuals(probes, tile, gain, tiles.ravel())
-        for one in tiles.flat:
-            is_even &= abs(one - 1) < EVEN
-        for one in gain:
-            is_even &= abs(one - 1) < EVEN / 3
+        is_even = _is_near_one(tiles.ravel(), EVEN) and _is_near_one(gain, EVEN / 3)
     if is_even:
         return np.ones(3, np.float32), np.ones(seen.shape, np.float32), True, light, tint
     return gain, _interpolated(tiles, seen.shape), False, light, tint
+
+
+@kernel
+def _is_near_one(gains: Array, tolerance: float) -> bool:
+    off = 0
+    for gain in gains:
+        off += abs(gain - 1) >= tolerance
+    return off == 0
 
 
 @kernel
@@ -123,7 +128,8 @@ def _median_gain(probes: Array, gain: Array) -> None:
 @kernel
 def _pull_of_tiles(probes: Array, tile: Array, gain: Array, tiles: Array) -> tuple[Array, Array]:
     """Per tile, a weighted sum of the gains that its probes ask for, and the weight."""
-    f, (blue, green, red), now = np.float32, gain, tiles.ravel()
+    f, now = np.float32, tiles.ravel()
+    blue, green, red = gain
     ratios, says = np.empty(len(tile), f), np.empty(len(tile), f)
     for probe in range(len(tile)):
         says[probe] = now[tile[probe]]
@@ -143,12 +149,10 @@ def _pull_of_tiles(probes: Array, tile: Array, gain: Array, tiles: Array) -> tup
 @kernel
 def _residuals(probes: Array, tile: Array, gain: Array, tiles: Array) -> tuple[float, float]:
     """In light and in tint, the residual that most of the probes stay under."""
-    f, per_level, (blue, green, red) = np.float32, np.float32(2), gain
-    scale, bins, counts = (
-        np.empty(len(tile), f),
-        np.empty((2, len(tile)), np.uint32),
-        np.zeros((2, 129), np.int32),
-    )
+    f, per_level = np.float32, np.float32(2)
+    blue, green, red = gain
+    scale, bins = np.empty(len(tile), f), np.empty((2, len(tile)), np.uint32)
+    counts = np.zeros((2, 129), np.int32)
     for probe in range(len(tile)):
         scale[probe] = tiles[tile[probe]]
     for probe in range(len(tile)):
@@ -163,8 +167,8 @@ def _residuals(probes: Array, tile: Array, gain: Array, tiles: Array) -> tuple[f
         counts[0, bins[0, probe]] += 1
         counts[1, bins[1, probe]] += 1
     # A residual of over 8 levels, and far above the median, is a change in the scene.
-    lights, tints = counts[0, : max(16, int(4 * _quantile(counts[0], 0.5)))], counts[1]
-    tints = tints[: max(16, int(3 * _quantile(tints, 0.5)))]
+    lights = counts[0, : max(16, int(4 * _quantile(counts[0], 0.5)))]
+    tints = counts[1, : max(16, int(3 * _quantile(counts[1], 0.5)))]
     return min(_quantile(lights, QUIET) / 2, LOUDEST), min(_quantile(tints, QUIET) / 2, LOUDEST)
 
 

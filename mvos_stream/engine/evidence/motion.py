@@ -32,9 +32,10 @@ class Movement(NamedTuple):
 
 
 class Motion:
-    def __init__(self, image: Image, everywhere: Cells) -> None:
+    def __init__(self, image: Image, everywhere: Cells, gains: Array | None = None) -> None:
+        """`gains` bring the image into the light in which later pixels are read."""
         # Per pixel of every cell: the colour that it took when it last moved, and when that was.
-        self._held = Pixels.read(image, everywhere).colour
+        self._held = Pixels.read(image, everywhere, gains).colour
         self._moved_at = np.zeros(self._held.shape)  # 0: never. float32 would blur the frames of a long day
         self._probes = image[::PROBE_STRIDE, ::PROBE_STRIDE].copy()
 
@@ -57,7 +58,7 @@ def _flicker(image: Image, probes: Array) -> float:
         for x in range(probes.shape[1]):
             for channel in range(3):
                 level = image[y * PROBE_STRIDE, x * PROBE_STRIDE, channel]
-                total += min(abs(np.int64(level) - np.int64(probes[y, x, channel])), 6)
+                total += min(abs(int(np.int64(level) - np.int64(probes[y, x, channel]))), 6)
                 probes[y, x, channel] = level
     return total / probes.size
 
@@ -79,23 +80,18 @@ def _motion(
         for cell in range(count):
             seen, was, when = colour[pixel, cell], before[cell], last[cell]
             (b, g, r), (held_b, held_g, held_r) = channels(seen), channels(was)
-            tolerance = levels * (f(IN_THE_DARK) + f((1 - IN_THE_DARK) / 128) * g) + f(SHIMMER) * f(
-                slope[pixel, cell]
-            )
+            tolerance = levels * (f(IN_THE_DARK) + f((1 - IN_THE_DARK) / 128) * g)
+            tolerance += f(SHIMMER) * f(slope[pixel, cell])
             moved = (b - held_b) ** 2 + (g - held_g) ** 2 + (r - held_r) ** 2 > f(3) * tolerance**2
-            moves[pixel, cell], before[cell], last[cell] = (
-                moved,
-                seen if moved else was,
-                now if moved else when,
-            )
+            moves[pixel, cell] = moved
+            before[cell], last[cell] = seen if moved else was, now if moved else when
         for cell in range(count):
             held[pixel, place[cell]], moved_at[pixel, place[cell]] = before[cell], last[cell]
         for cell in range(count):
             age, ever = f(now - last[cell]), last[cell] > 0
             # Stillness says little where the picture is flat or has the subject's colours.
-            against = min(age * f(1 / STILL_S), f(1)) * min(
-                f(FLAT) + f(slope[pixel, cell]) * f(1 / STEEP), f(1)
-            )
+            against = min(age * f(1 / STILL_S), f(1))
+            against *= min(f(FLAT) + f(slope[pixel, cell]) * f(1 / STEEP), f(1))
             against *= max(f(1) - f(PROTECTION) * max(own[cell], f(0)), f(0))
             odds[pixel, cell] = moving * max(f(1) - age * f(1 / MOVING_S), f(0)) * f(ever) - still * against
             is_recent[pixel, cell], rests[pixel, cell] = ever & (age < f(RECENT_S)), age > f(RECENT_S)

@@ -27,7 +27,10 @@ class Plate:
 
     def restore(self, image: Image, changed: Array) -> None:
         """Give the plate back to the renewed cells among `changed` that show it again, and unmark those."""
-        if self.original is None or not (doubtful := changed & self._renewed).any():
+        if self.original is None:
+            return
+        doubtful = changed & self._renewed
+        if not doubtful.any():
             return
         cells, light = Cells.of(self._raster, self._side, doubtful), self._backdrop.light
         seen, known = Pixels.read(image, cells, light.gains(cells)), Pixels.read(self.image, cells)
@@ -43,7 +46,8 @@ class Plate:
         any_due, is_unfit = _wait(changed, clear, self._renewed, seconds, self._differing_s)
         if any_due:
             due = self._differing_s > STAY_S
-            cells, self._differing_s[due] = Cells.of(self._raster, self._side, due), 0
+            self._differing_s[due] = 0
+            cells = Cells.of(self._raster, self._side, due)
             self._take(Pixels.read(image, cells, light.gains(cells)), cells, renewed=True)
         self.is_stale = is_unfit or light.noise.light > STALE_NOISE
 
@@ -68,12 +72,11 @@ def _wait(changed: Array, clear: Array, renewed: Array, seconds: float, waited_s
 
 @kernel
 def _mean_gaps(first: Array, second: Array) -> Array:
-    gaps = np.zeros(first.shape[1], np.float32)
+    """Per cell, in grey levels, between two packed arrays of colours."""
+    i, gaps = np.int32, np.zeros(first.shape[1], np.float32)
     for pixel in range(len(first)):
         for cell in range(len(gaps)):
             for shift in (0, 8, 16):
-                gap = np.int32(first[pixel, cell] >> shift & 255) - np.int32(
-                    second[pixel, cell] >> shift & 255
-                )
+                gap = i(first[pixel, cell] >> shift & 255) - i(second[pixel, cell] >> shift & 255)
                 gaps[cell] += np.float32(abs(gap)) / np.float32(3 * len(first))
     return gaps

@@ -1,7 +1,7 @@
 """Four pixels of each cell, by which the whole frame is watched for change.
 
 Probes are uint32 (2, 2, rows, columns) of colours as from `gather_colours`. A backdrop's also hold its
-slope, in the top byte.
+slope, in the top byte. A probe that would lie outside the image is the nearest pixel inside it.
 """
 
 import numpy as np
@@ -36,21 +36,26 @@ def read_probes(image: Image, side: int) -> Array:
 
 @kernel
 def note_probes(back: Image, corner: Array, side: int, probes: Array) -> None:
-    """Read a backdrop's probes anew, in the cells with these corners."""
+    """Read a backdrop's probes anew, after a change in the cells with these corners. `side` is at least 5."""
+    height, width = back.shape[:2]
     for cell in range(corner.shape[1]):
-        row, column = corner[1, cell] // side, corner[0, cell] // side
-        for down in range(2):
-            for right in range(2):
-                y = min(corner[1, cell] + _offset(down, side), back.shape[0] - 1)
-                x = min(corner[0, cell] + _offset(right, side), back.shape[1] - 1)
-                colour = np.int64(back[y, x, 0] | back[y, x, 1] << 8 | back[y, x, 2] << 16)
-                probes[down, right, row, column] = colour | slope_at(back, y, x) << 24
+        left, top = corner[0, cell], corner[1, cell]
+        # The slopes in a last cell of one row or column reach into this one.
+        for row in range(top // side, top // side + 1 + (top + side == height - 1)):
+            for column in range(left // side, left // side + 1 + (left + side == width - 1)):
+                for down in range(2):
+                    for right in range(2):
+                        y = min(row * side + _offset(down, side), height - 1)
+                        x = min(column * side + _offset(right, side), width - 1)
+                        colour = np.int64(back[y, x, 0] | back[y, x, 1] << 8 | back[y, x, 2] << 16)
+                        probes[down, right, row, column] = colour | slope_at(back, y, x) << 24
 
 
 @kernel
 def changed_cells(seen: Array, known: Array, gain: Array, uneven: Array, noise: float, edge: float) -> Array:
     """The cells in which two probes differ, by three deviations in each of three channels."""
-    f, (blue, green, red), scales = np.float32, gain, uneven.ravel()
+    f, scales = np.float32, uneven.ravel()
+    blue, green, red = gain
     counts = np.zeros(len(scales), np.uint8)
     for down, right in np.ndindex(2, 2):
         now, before = seen[down, right].ravel(), known[down, right].ravel()

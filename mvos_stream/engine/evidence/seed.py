@@ -44,8 +44,9 @@ class Seed:
     def hold(self, cells: Cells, change: Change, trust: Array, odds: Array) -> None:
         """Draw `odds` towards the seed where nothing has changed, but never against a trusted backdrop."""
         if self.strength or self._is_pinned:
-            masks = map(cells.pack, (self._mask, self._found, self._pinned))
-            _hold(*masks, change.differs, change.replaced, change.altered, trust, self.strength, odds)
+            mask, found, pinned = map(cells.pack, (self._mask, self._found, self._pinned))
+            differs, replaced, altered = change.differs, change.replaced, change.altered
+            _hold(mask, found, pinned, differs, replaced, altered, trust, self.strength, odds)
 
     def veto(
         self, cells: Cells, words: Array, colour_odds: Array, differs: Array, trust: Array, evidence: Evidence
@@ -54,12 +55,13 @@ class Seed:
         _veto(cells.at, self._found, words, colour_odds, differs, trust, evidence.vouched, evidence.odds)
 
     def confine(self, differs: Array) -> None:
-        """Keep only what lies among the changed pixels of an image: beside a lively subject, the rest is set."""
+        """Keep only what lies among an image's changed pixels: beside a lively subject, the rest is set."""
         among = cv2.morphologyEx(differs.view(np.uint8), cv2.MORPH_CLOSE, np.ones((GAP_PX,) * 2, np.uint8))
         self._mask = self._found * (among > 0)
         self._colours = self._count(self._mask)
 
     def unpinned_share(self, marked: Array, box: tuple[slice, slice]) -> float:
+        """Of the pixels that are marked by ones in this box of the working image."""
         pinned = np.count_nonzero(marked & self._pinned[box]) if self._is_pinned else 0
         return float(1 - pinned / np.count_nonzero(marked) if pinned else 1)
 
@@ -79,9 +81,8 @@ def _hold(
     for pixel in range(len(odds)):
         for cell in range(odds.shape[1]):
             is_pinned, now = pinned[pixel, cell] > 0, odds[pixel, cell]
-            gone = differs[pixel, cell] & (
-                ~is_pinned | replaced[pixel, cell] | (altered[pixel, cell] > f(GONE))
-            )
+            has_left = replaced[pixel, cell] | (altered[pixel, cell] > f(GONE))
+            gone = differs[pixel, cell] & (~is_pinned | has_left)
             held = (mask[pixel, cell] > 0) | (is_pinned & (found[pixel, cell] > 0))
             inside, outside = (f(1) - trust[pixel, cell]) * (f(ODDS) - now), min(f(ODDS_OUTSIDE) - now, f(0))
             pull = (f(1) if is_pinned else f(strength)) * f(~gone)
@@ -96,10 +97,7 @@ def _veto(
     seeded = found.ravel()
     for pixel in range(len(odds)):
         for cell in range(odds.shape[1]):
-            if (
-                seeded[at[pixel, cell]]
-                and trust[pixel, cell] < 0.5
-                and colour_odds[words[pixel, cell]] < OWN_COLOUR
-            ):
+            is_doubtful = seeded[at[pixel, cell]] > 0 and trust[pixel, cell] < 0.5
+            if is_doubtful and colour_odds[words[pixel, cell]] < OWN_COLOUR:
                 vouched[pixel, cell] = False
                 odds[pixel, cell] -= UNCOVERED * differs[pixel, cell]

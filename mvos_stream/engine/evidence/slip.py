@@ -27,13 +27,16 @@ class SlipWatch:
 
 
 def slip_between(back: Image, image: Image, gains: Array) -> Array | None:
-    """The 2 x 3 matrix that takes the backdrop to the image, if it has slipped. `gains` is green's, as a grid."""
-    before, after = (cv2.extractChannel(picture, 1) for picture in (back, image))
-    after = cv2.multiply(after, cv2.resize(gains, after.shape[::-1]), dtype=cv2.CV_8U)
+    """The 2 x 3 matrix that takes the backdrop to the image, if it has slipped.
+
+    `gains` is a float32 grid that brings the image's green into the backdrop's light.
+    """
+    before = cv2.extractChannel(back, 1)
     found = cv2.goodFeaturesToTrack(cv2.pyrDown(before), CORNERS, 0.01, max(before.shape) / 60)
     if found is None or len(found) < FEWEST_CORNERS:
         return None
     corners = 2 * found
+    after = cv2.multiply(cv2.extractChannel(image, 1), cv2.resize(gains, before.shape[::-1]), dtype=cv2.CV_8U)
     moved = cv2.calcOpticalFlowPyrLK(before, after, corners, corners.copy(), winSize=(15, 15), maxLevel=2)[0]
     matrix, agreeing = cv2.estimateAffine2D(corners, moved, ransacReprojThreshold=0.7)
     if matrix is None or agreeing.mean() < AGREEING:

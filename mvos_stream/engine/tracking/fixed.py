@@ -59,10 +59,10 @@ class FixedCues:
         self._changed: Array  # and those that differ from the backdrop
 
     def watch(self, shot: Shot, occupied: Array, points: Array, clock: Clock) -> Array:
-        backdrop, plate, image, light = self.backdrop, self.plate, shot.image, self.backdrop.light
+        backdrop, plate, image = self.backdrop, self.plate, shot.image
         changed = backdrop.watch(image, occupied, CELL)
         if self._slips.is_due(np.count_nonzero(changed & self._clear) / changed.size, clock.elapsed_s):
-            slip = slip_between(backdrop.image, image, light.gain[1] * light.uneven)
+            slip = slip_between(backdrop.image, image, backdrop.light.gain[1] * backdrop.light.uneven)
             if slip is not None:
                 backdrop.slip(slip)
                 if plate:
@@ -79,10 +79,13 @@ class FixedCues:
     def weigh(
         self, shot: Shot, pixels: Pixels, cells: Cells, colour_odds: Array, clock: Clock
     ) -> tuple[Known, Array | None]:
-        if not self.plate:
-            self._motion = self._motion or Motion(shot.image, Cells.of(self._raster, CELL))
-            self._movement = self._motion.read(shot.image, pixels, cells, colour_odds, clock.now_s)
-        return self.backdrop.read(cells), self._movement and self._movement.odds
+        if self.plate:
+            return self.backdrop.read(cells), None
+        if self._motion is None:
+            everywhere = Cells.of(self._raster, CELL)
+            self._motion = Motion(shot.image, everywhere, self.gains(everywhere))
+        self._movement = self._motion.read(shot.image, pixels, cells, colour_odds, clock.now_s)
+        return self.backdrop.read(cells), self._movement.odds
 
     def amend(self, sight: Sight, colour_odds: Array, clock: Clock) -> None:
         cells, differs, trust, evidence = sight.cells, sight.change.differs, sight.known.trust, sight.evidence
@@ -113,9 +116,8 @@ class FixedCues:
     ) -> tuple[int, int]:
         self._clear = count_near(claimed.view(np.uint8), MARGIN) == 0
         if self.plate:
-            self.plate.renew(
-                sight.shot.image, self._changed, self._clear, min(clock.elapsed_s, LONGEST_STEP_S)
-            )
+            seconds = min(clock.elapsed_s, LONGEST_STEP_S)
+            self.plate.renew(sight.shot.image, self._changed, self._clear, seconds)
         movement, trust, cells, changed = self._movement, self.backdrop.trust, sight.cells, sight.change
         if movement is None or trust is None:
             return 0, 0
@@ -126,9 +128,8 @@ class FixedCues:
                 cells, sight.pixels, sight.known.pixels, patch, changed.differs, movement.rests, masked, trust
             )
             moved = cells.unpack(movement.moves)[patch.box] & patch.mask
-            moved &= cv2.morphologyEx(
-                moved, cv2.MORPH_OPEN, np.ones((2, 2), np.uint8)
-            )  # noise moves single pixels
+            # Noise moves single pixels.
+            moved &= np.asarray(cv2.morphologyEx(moved, cv2.MORPH_OPEN, np.ones((2, 2), np.uint8)), np.uint8)
         if self.seed:
             liveliness = clock.liveliness * self.seed.unpinned_share(moved, patch.box)
             self.seed.fade(clock.elapsed_s * liveliness / SEED_S)

@@ -99,7 +99,7 @@ class MovingCues:
         self, sight: Sight, patch: Patch, subject: Mask, masked: Array, claimed: Array, clock: Clock
     ) -> tuple[int, int]:
         moved = np.count_nonzero(sight.evidence.vouched & masked) / (np.count_nonzero(masked) + 1)
-        self._activity = min(moved / BUSY, 1)
+        self._activity = min(float(moved) / BUSY, 1.0)
         if self.seed:
             self.seed.fade(clock.elapsed_s * self._activity / SEED_S)
         self._searched_s += clock.elapsed_s
@@ -107,10 +107,8 @@ class MovingCues:
         count = len(self._keyframes.poses) if self._keyframes else 0
         if self._keyframe_age_s >= KEYFRAME_S * count / KEYFRAMES:  # the first ones come sooner
             # A limb that the mask has missed must not become the backdrop.
-            stirred, speck = (
-                sight.cells.unpack(sight.evidence.stirred).view(np.uint8),
-                np.ones((SPECK_PX,) * 2, np.uint8),
-            )
+            stirred = sight.cells.unpack(sight.evidence.stirred).view(np.uint8)
+            speck = np.ones((SPECK_PX,) * 2, np.uint8)
             self._keep(sight.shot, np.maximum(subject, cv2.morphologyEx(stirred, cv2.MORPH_OPEN, speck)))
         return 0, 0
 
