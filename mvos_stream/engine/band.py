@@ -8,8 +8,9 @@ from mvos_stream.core.arrays import Array, Mask
 from mvos_stream.engine.features.grids import count_near
 from mvos_stream.engine.kernel import kernel
 
+WIDEST_PX = 7  # the pixels within reach of one are counted in a byte
+DOUBTED_BIAS = -0.5  # below this, none of a subject superpixel's pixels is sure
 _ACTIVE, _SUBJECT, _ALLOWED, _DOUBTED = 1, 2, 4, 8
-DOUBTED = -0.5  # a subject superpixel's bias below which none of its pixels is sure
 
 
 class Band(NamedTuple):
@@ -26,22 +27,24 @@ def find_band(
     labels: Array, evidence: Array, corner: Array, side: int, subject: Array, allowed: Array, bias: Array,
     reach: int, sure: float, dispute: float,
 ) -> tuple[int, int, Mask, Array, Array, Array]:  # fmt: skip
-    """The fields of a `Band`, which leaves out pixels whose neighbours all have `sure` log-odds of their label.
+    """The fields of a `Band`, for a `subject` of at least one superpixel.
 
-    It takes in gaps and limbs that are too thin for superpixels, wherever the log-odds against the label pass
-    `dispute`; limbs only in superpixels that are `allowed`.
+    It holds the pixels within `reach` of the outline, less those whose neighbours all have `sure` log-odds of
+    their label. It also takes in gaps and limbs that are too thin for superpixels, wherever the log-odds
+    against the label pass `dispute`; limbs only in superpixels that are `allowed`.
     """
-    f, u, (height, width), room = np.float32, np.uint8, labels.shape, side + reach + 2
-    top, bottom, left, right, states = height, 0, width, 0, np.zeros(len(subject) + 1, u)
+    f, u = np.float32, np.uint8
+    (height, width), room = labels.shape, side + reach + 2
+    top, bottom, left, right = height, 0, width, 0
+    states = np.zeros(len(subject) + 1, u)  # the first is for idle cells
     for cell in range(len(subject)):
         states[cell + 1] = _ACTIVE + _ALLOWED * allowed[cell]
         if subject[cell]:
-            states[cell + 1] += _SUBJECT + _DOUBTED * (bias[cell] < DOUBTED)
-            top, bottom = min(top, max(corner[1, cell] - room, 0)), min(corner[1, cell] + side + room, height)
-            left, right = (
-                min(left, max(corner[0, cell] - room, 0)),
-                max(right, min(corner[0, cell] + side + room, width)),
-            )
+            states[cell + 1] += _SUBJECT + _DOUBTED * (bias[cell] < DOUBTED_BIAS)
+            top = min(top, max(corner[1, cell] - room, 0))
+            bottom = min(corner[1, cell] + side + room, height)  # cells are in raster order
+            left = min(left, max(corner[0, cell] - room, 0))
+            right = max(right, min(corner[0, cell] + side + room, width))
     shape = bottom - top, right - left
     state, odds = np.empty(shape[0] * shape[1], u), np.empty(shape[0] * shape[1], f)
     for y in range(shape[0]):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mvos_stream.core.arrays import Array, Image, Mask
-from mvos_stream.engine.band import Band, find_band, marked_pixels
+from mvos_stream.engine.band import WIDEST_PX, Band, find_band, marked_pixels
 from mvos_stream.engine.evidence.local_tones import add_local_odds
 from mvos_stream.engine.features.cells import channels, gather_colours
 from mvos_stream.engine.features.tone import tones
@@ -33,6 +33,10 @@ class Refinement:
     past: float = 0.0  # odds of keeping the label of the pixel that flow leads to
     reach: int = 3  # in cells, of the tones that are compared
 
+    def __post_init__(self) -> None:
+        if not 0 <= self.band_px <= WIDEST_PX:
+            raise ValueError(f"band_px must be from 0 to {WIDEST_PX}, not {self.band_px}")
+
 
 def refine(sheet: Sheet, subject: Array, how: Refinement) -> Patch:
     """Cut the pixels in a band along the outline of the subject's superpixels."""
@@ -42,8 +46,8 @@ def refine(sheet: Sheet, subject: Array, how: Refinement) -> Patch:
     allowed = sheet.explained & (subject | ~sheet.subject)  # not the parts that were dropped
     band = Band(
         *find_band(
-            regions.labels, sheet.evidence, cells.corner, cells.side, subject, allowed, sheet.bias, how.band_px,
-            how.sure, how.dispute,
+            regions.labels, sheet.evidence, cells.corner, cells.side, subject, allowed, sheet.bias,
+            how.band_px, how.sure, how.dispute,
         )
     )  # fmt: skip
     top, left, mask, ys, xs, inside = band
@@ -59,7 +63,7 @@ def refine(sheet: Sheet, subject: Array, how: Refinement) -> Patch:
 
 
 def cut_whole_image(sheet: Sheet, odds: Array, smooth: float, contrast: float) -> Patch:
-    """Cut every pixel of a sheet, by float32 log-odds per pixel."""
+    """Cut every pixel of a sheet, by float32 log-odds per pixel, which are spent."""
     mask = np.ones(odds.shape, np.uint8)
     _cut(*marked_pixels(mask), 0, 0, mask, sheet.toned, smooth, contrast, 1.0, odds.ravel())
     return Patch(0, 0, mask, sheet.shot.image)
@@ -83,8 +87,10 @@ def _add_past_odds(
     shift: Array, weight: float, odds: Array,
 ) -> None:  # fmt: skip
     """Equation 7 on pixels."""
-    f, n, (height, width), count = np.float32, np.uint32, labels.shape, len(ys)
-    owners, was, at, colours = labels.ravel(), mask.ravel(), np.empty((2, count), n), np.empty((2, count), n)
+    f, n = np.float32, np.uint32
+    (height, width), count = labels.shape, len(ys)
+    owners, was = labels.ravel(), mask.ravel()
+    at, colours = np.empty((2, count), n), np.empty((2, count), n)  # now, and where the flow leads
     signs = np.empty(count, np.int8)
     for pixel in range(count):
         y, x = top + ys[pixel], left + xs[pixel]
@@ -117,9 +123,9 @@ def _link_weights(
     for way in range(4):
         for pixel in range(len(ys)):
             step = (f(lightness) * (tone[0, way, pixel] - tone[0, 4, pixel])) ** 2
-            step += (tone[1, way, pixel] - tone[1, 4, pixel]) ** 2 + (
-                tone[2, way, pixel] - tone[2, 4, pixel]
-            ) ** 2
+            redder = tone[1, way, pixel] - tone[1, 4, pixel]
+            yellower = tone[2, way, pixel] - tone[2, 4, pixel]
+            step += redder**2 + yellower**2
             weights[way, pixel] = f(smooth) * (f(0.1) + f(1) / (f(1) + step * f(1 / contrast**2)))
     return weights
 
@@ -145,10 +151,8 @@ def _cut(
         spot, pull = (ys[pixel] + 1) * stride + xs[pixel] + 1, f(0)
         for way in range(4):
             other, link = node[n(spot + (1 - (way & 2)) * (stride if way & 1 else 1))], weights[way, pixel]
-            beside[4 * pixel + way], room[4 * pixel + way] = (
-                pixel if other < 0 else other,
-                link * f(other >= 0),
-            )
+            beside[4 * pixel + way] = pixel if other < 0 else other
+            room[4 * pixel + way] = link * f(other >= 0)
             pull += link * f((other + 2) * (other < 0))
         odds[pixel] += pull
     labels, flat = grid_cut(odds, beside, room), mask.ravel()

@@ -54,11 +54,12 @@ class Layer:
         """Gather the sheets' time links. One that ends in an idle cell is a pull towards background."""
         starts = {sheet.shot.name: start for sheet, start in zip(before.sheets, before.starts, strict=False)}
         count, end = sum(len(sheet.past.first) for sheet in self.sheets), 0
-        links = Links(*np.empty((2, count + 1), np.int32), np.empty(count + 1, np.float32))
+        firsts, seconds = np.empty((2, count + 1), np.int32)
+        links = Links(firsts, seconds, np.empty(count + 1, np.float32))
+        self._pull_of_idle.fill(0)
         for sheet, start in zip(self.sheets, self.starts, strict=False):
-            end = _gather_past(
-                *sheet.past, start, starts.get(sheet.shot.name, 0), *links, end, self._pull_of_idle
-            )
+            start_before = starts.get(sheet.shot.name, 0)
+            end = _gather_past(*sheet.past, start, start_before, *links, end, self._pull_of_idle)
         self.past = Links(*(part[:end] for part in links)).as_edges()
 
     def weigh(self, odds: Array, hits: Array, gains: Array, strength: Array) -> None:
@@ -123,7 +124,7 @@ def _gather_past(
     first: Array, second: Array, weight: Array, start: int, start_before: int, firsts: Array, seconds: Array,
     weights: Array, end: int, pull: Array,
 ) -> int:  # fmt: skip
-    """Append a sheet's links at `end`, and return the new end."""
+    """Append a sheet's links at `end`, and return the new end. Those to idle cells join `pull`."""
     for link in range(len(first)):
         at, own, is_idle = np.uint32(end), np.uint32(start + first[link]), second[link] < 0
         firsts[at], seconds[at], weights[at] = own, start_before + second[link], weight[link]

@@ -1,13 +1,15 @@
 """How far a view and its superpixels are believed, and which of its parts are kept."""
 
+import cv2
 import numpy as np
 import pytest
 from engine_kit import random_sheet
 
 from mvos_stream.engine.graph.energy import NO_LINKS, Links
 from mvos_stream.engine.sheet import IDLE
-from mvos_stream.engine.tracking import standing
-from mvos_stream.engine.tracking.geometry import AGREED, HIDDEN, empty_ray
+from mvos_stream.engine.tracking import parts, standing
+from mvos_stream.engine.tracking.dissent import AGREED, HIDDEN
+from mvos_stream.engine.tracking.geometry import empty_ray
 from mvos_stream.engine.tracking.parts import anchored
 
 ONE_VIEW = (standing.REFUTED + HIDDEN) / 2  # the dissent when one view of four denies a ray
@@ -113,3 +115,66 @@ def test_a_sheet_without_a_subject_keeps_nothing(rng, active, trust):
     sheet = random_sheet(rng, active=active)
     sheet.trust = trust
     assert np.array_equal(anchored(sheet, ~sheet.subject), sheet.subject)
+
+
+def test_carrying_is_a_weighted_mean_over_the_links(rng, sheet):
+    before, count = random_sheet(rng), len(sheet.regions)
+    before.standing[:] = rng.uniform(-1, 1, len(before.regions))
+    before.subject[:] = rng.random(len(before.regions)) < 0.5
+    first, second = rng.integers(count, size=80, dtype=np.int32), rng.integers(IDLE, 20, 80, np.int32)
+    weight, kept = rng.random(80, np.float32), np.append(np.minimum(before.standing, before.subject), 0)
+    standing.carry_standing(sheet, before, Links(first, second, weight), 0.0)
+    total, say = (np.bincount(first, part, count) for part in (kept[second] * weight, weight))
+    assert np.allclose(sheet.standing, total / (say + 0.01), atol=1e-5)
+
+
+@pytest.mark.parametrize("trust", [0.3, 0.95])
+def test_hearing_equals_its_rules_on_arrays(rng, trust):
+    sheet = random_sheet(rng, side=2)
+    count, sheet.trust = len(sheet.regions), trust
+    sheet.stirred[:], sheet.alike[:], dissent = rng.random((3, count), np.float32) * np.float32(
+        [[1], [1], [2]]
+    )
+    anchors, staged, marked = rng.random((3, count)) < [[0.5], [0.5], [0.2]]
+    was = rng.uniform(-1, 1, count).astype(np.float32)
+    sheet.standing[:], sheet.marks[:], sheet.bias[:] = was, marked, 1
+    standing.hear(sheet, dissent, anchors, staged)
+
+    stirred = sheet.stirred > standing.STIRRED
+    outsider = (was < standing.OUTSIDER) & (sheet.alike < standing.ALIKE) & stirred & ~marked
+    dissent, anchors = np.maximum(dissent, outsider), anchors & ~outsider
+    excused = (was > standing.INSIDER) & (dissent < HIDDEN)
+    charge = np.where(excused, np.minimum(dissent, standing.EXCUSED), dissent) * trust
+    wanted = np.where(anchors, 1, was * (excused | outsider))
+    wanted[sheet.refuted & ~outsider & stirred] = -1
+    assert np.array_equal(sheet.explained, dissent < AGREED)
+    assert np.array_equal(sheet.refuted, charge > standing.REFUTED)
+    assert np.array_equal(sheet.anchors, anchors | (excused & staged) | marked)
+    assert np.array_equal(sheet.standing, wanted)
+    assert np.allclose(sheet.bias, 1 + np.array([*map(empty_ray, charge.tolist())]) * ~marked, atol=1e-5)
+
+
+@pytest.mark.parametrize("trust", [0.0, 1.0])
+def test_keeping_parts_equals_its_rules_on_connected_components(rng, trust):
+    sheet = random_sheet(rng, side=1)
+    cells, count, sheet.trust = sheet.regions.cells, len(sheet.regions), trust
+    sheet.subject, anchors, sheet.explained, sheet.marks[:] = rng.random((4, count)) < [
+        [0.1],
+        [0.2],
+        [0.8],
+        [0.03],
+    ]
+    sheet.alike[:] = rng.random(count) ** 3
+    grown = cv2.dilate(cells.on_grid(sheet.subject).view(np.uint8), None)
+    part = cv2.connectedComponents(grown)[1].flat[cells.place]
+    says = 1, anchors, sheet.marks, sheet.alike, sheet.explained
+    size, held, marked, alike, judged = (np.bincount(part, sheet.subject * say) for say in says)
+    kept = held > parts.ANCHORED * size
+    if trust:
+        likeness = alike / (judged + parts.BENEFIT) * kept
+        likest, best_size = likeness.max(), size[likeness.argmax()]
+        unlike = alike + parts.BENEFIT * likest < parts.ALIKE * likest * (judged + parts.BENEFIT)
+        kept &= ~(unlike & (judged > size / 2) & (size < parts.SMALLER * best_size))
+    else:
+        kept |= size > parts.LARGE * size.max()
+    assert np.array_equal(anchored(sheet, anchors), sheet.subject & (kept | (marked > 0))[part])

@@ -9,7 +9,7 @@ from mvos_stream.engine.features.tone import tones
 from mvos_stream.engine.kernel import kernel
 
 TOLERANCE = 4.0  # how far a pixel's tone strays from its superpixel's
-STRONGEST = 3.0
+STRONGEST = 3.0  # log-odds
 
 
 def add_local_odds(
@@ -25,8 +25,9 @@ def add_local_odds(
 
 @kernel
 def _add(
-    ys: Array, xs: Array, top: int, left: int, image: Image, index: Array, corner: Array, at: Array, side: int,
-    means: Array, centres: Array, area: Array, subject: Array, reach: int, weight: float, odds: Array,
+    ys: Array, xs: Array, top: int, left: int, image: Image, index: Array, corner: Array, at: Array,
+    side: int, means: Array, centres: Array, area: Array, subject: Array, reach: int, weight: float,
+    odds: Array,
 ) -> None:  # fmt: skip
     """All pixels of the cells that the band crosses are worked out, since that vectorises."""
     f, n = np.float32, np.uint32
@@ -43,23 +44,22 @@ def _add(
     for pixel in range(len(at)):
         for one in range(count):
             crossed[pixel, one] = at[pixel, chosen[one]]
-    tone, near = (
-        tones(image, crossed),
-        _neighbours(chosen[:count], index, corner, side, means, centres, area, subject, reach),
-    )
-    per_tone, per_place, out = f(1 / TOLERANCE**2), f(1 / (1.5 * side) ** 2), np.empty((len(at), count), f)
+    tone = tones(image, crossed)
+    near = _neighbours(chosen[:count], index, corner, side, means, centres, area, subject, reach)
+    per_tone, per_place = f(1 / TOLERANCE**2), f(1 / (1.5 * side) ** 2)
+    out = np.empty((len(at), count), f)
     sums = np.empty((4, count), f)
     front, back, front_all, back_all = sums[0], sums[1], sums[2], sums[3]
     for pixel in range(len(at)):
-        x, y = f(pixel % side), f(pixel // side)
+        right, down = f(pixel % side), f(pixel // side)
         sums.fill(0)
         for other in range(len(near)):
             for one in range(count):
-                apart = (near[other, 3, one] - x) ** 2 + (near[other, 4, one] - y) ** 2
-                unlike = (near[other, 0, one] - tone[0, pixel, one]) ** 2 + (
-                    near[other, 1, one] - tone[1, pixel, one]
-                ) ** 2
-                unlike = (f(1) + (unlike + (near[other, 2, one] - tone[2, pixel, one]) ** 2) * per_tone) ** 2
+                apart = (near[other, 3, one] - right) ** 2 + (near[other, 4, one] - down) ** 2
+                lighter = near[other, 0, one] - tone[0, pixel, one]
+                redder = near[other, 1, one] - tone[1, pixel, one]
+                yellower = near[other, 2, one] - tone[2, pixel, one]
+                unlike = (f(1) + (lighter**2 + redder**2 + yellower**2) * per_tone) ** 2
                 like = near[other, 5, one] / ((f(1) + apart * per_place) * unlike)
                 on, off = max(like, f(0)), max(-like, f(0))
                 front[one], front_all[one] = front[one] + on, front_all[one] + on * unlike
@@ -87,11 +87,8 @@ def _neighbours(
         for down in range(wide):
             for right in range(wide):
                 v, u, slot = row + down, column + right, down * wide + right
-                found = (
-                    index[np.uint32(v), np.uint32(u)]
-                    if 0 <= v < index.shape[0] and 0 <= u < index.shape[1]
-                    else -1
-                )
+                on_grid = 0 <= v < index.shape[0] and 0 <= u < index.shape[1]
+                found = index[np.uint32(v), np.uint32(u)] if on_grid else -1
                 other = np.uint32(max(found, 0))
                 for channel in range(3):
                     near[slot, channel, one] = means[other, channel]

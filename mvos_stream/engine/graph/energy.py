@@ -69,12 +69,8 @@ def _append(
     first: Array, second: Array, forward: Array, backward: Array, first_offset: int, second_offset: int,
     firsts: Array, seconds: Array, forwards: Array, backwards: Array, start: int,
 ) -> int:  # fmt: skip
-    firsts, seconds, forwards, backwards = (
-        firsts[start:],
-        seconds[start:],
-        forwards[start:],
-        backwards[start:],
-    )
+    firsts, seconds = firsts[start:], seconds[start:]
+    forwards, backwards = forwards[start:], backwards[start:]
     for edge in range(len(first)):
         firsts[edge], seconds[edge] = first[edge] + first_offset, second[edge] + second_offset
     for edge in range(len(first)):

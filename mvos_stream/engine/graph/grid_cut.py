@@ -20,11 +20,14 @@ def grid_cut(excess: Array, beside: Array, room: Array) -> Array:
     """
     count = len(excess)
     _push_to_neighbours(excess, beside, room)
+    # A node is in a tree of the subject (1), in one of the background (-1), or free.
     tree, parent = np.empty(count, np.int8), np.full(count, _ROOT, np.uint8)
     for node in range(count):
         tree[node] = (excess[node] > 0) - (excess[node] < 0)
+    # Its distance from a root, as it was known at the time of the stamp.
     stamp, depth = np.zeros(count, np.int32), np.ones(count, np.int32)
-    queue, queued, head, tail = np.empty(count + 1, np.uint32), np.zeros(count, np.bool_), 0, 0
+    queue, head, tail = np.empty(count + 1, np.uint32), 0, 0  # a ring, of the nodes that a tree may grow from
+    queued = np.zeros(count, np.bool_)
     for node in range(count):
         wanted = False
         for way in range(4):
@@ -35,6 +38,7 @@ def grid_cut(excess: Array, beside: Array, room: Array) -> Array:
         tail += queued[node]
     orphans, time = np.empty(count + 1, np.uint32), 0
     while head != tail:
+        # Grow from a node, until a link leads to a tree of the other side.
         node, bridge = queue[head], -1
         side = tree[node]
         for way in range(4 if side else 0):
@@ -44,12 +48,8 @@ def grid_cut(excess: Array, beside: Array, room: Array) -> Array:
                 if tree[other]:
                     bridge = arc
                     break
-                tree[other], parent[other], stamp[other], depth[other] = (
-                    side,
-                    way ^ 2,
-                    stamp[node],
-                    depth[node] + 1,
-                )
+                tree[other], parent[other] = side, way ^ 2
+                stamp[other], depth[other] = stamp[node], depth[node] + 1
                 if not queued[other]:
                     queue[tail], queued[other], tail = other, True, (tail + 1) * (tail < count)
         if bridge < 0:

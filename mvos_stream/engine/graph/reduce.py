@@ -16,13 +16,8 @@ def reduce(energy: Energy) -> tuple[Array, Energy]:
     """Per node 1 (subject), -1 (background) or 0 (open), and the energy of the open nodes in their order."""
     side = np.empty(len(energy.odds), np.int8)
     first, second, forward, backward = energy.edges
-    whole = (
-        energy.odds,
-        first.view(np.uint32),
-        second.view(np.uint32),
-        forward,
-        backward,
-    )  # unsigned indexes faster
+    ends = first.view(np.uint32), second.view(np.uint32)  # unsigned numbers index faster
+    whole = energy.odds, *ends, forward, backward
     _peel(*whole, side)
     odds, edges = np.empty_like(energy.odds), [np.empty_like(part) for part in energy.edges]
     nodes, kept = _fold(*whole, side, odds, *edges)

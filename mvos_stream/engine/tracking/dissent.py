@@ -19,6 +19,8 @@ NEUTRAL, SURE = 0.25, 2.5  # doubt begins below these log-odds, and is whole thi
 UNSURE = 0.25  # the most doubt of a view that shows clutter, which may hide a subject of unknown colours
 BLIND = 0.12  # that of one view in four which does not see the sample
 LEAST_TRUST = 0.05  # a view that is not trusted still breaks ties, or it could never clear itself
+AGREED = 0.15  # dissent up to which a sample is subject in all views
+HIDDEN = 1.15  # and up to which it may be subject, hidden from one view in four
 MOST = 2.0  # the dissent on a ray with no sample
 
 
@@ -38,19 +40,15 @@ class Answers(NamedTuple):
 
 class Poll:
     def __init__(self, layer: Layer, odds: Array, trust: Array, wide: Array) -> None:
-        """`trust` and `wide` are per view. A view answers with its best superpixel within a cell, which is the
-        slack for a calibration that is a little off.
+        """`trust` and `wide` are per view.
+
+        A view answers with its best superpixel within a cell: slack for a calibration that is a little off.
         """
         self._layer, others = layer, max(len(layer.sheets) - 1, 1)
         self.allowance = float((others / 3) ** 0.7)  # how many sure views make a dissent of 1
         self.stirred = np.concatenate([sheet.stirred for sheet in layer.sheets])
-        self._around = np.concatenate(
-            [
-                sheet.regions.cells.around + np.uint32(start)
-                for sheet, start in zip(layer.sheets, layer.starts, strict=False)
-            ],
-            axis=1,
-        )
+        views = zip(layer.sheets, layer.starts, strict=False)
+        self._around = np.hstack([sheet.regions.cells.around + np.uint32(start) for sheet, start in views])
         self.says = (np.maximum(trust, LEAST_TRUST) / self.allowance).astype(np.float32)
         self.doubt, self.slack, self._doubts = _doubts(odds, self.stirred, self._around, (UNSEEN, IDLE))
         self._blind = (BLIND * min(self.allowance * 3 / others, 1) * wide).astype(np.float32)
@@ -72,10 +70,8 @@ def _least_nearby(around: Array, values: Array) -> Array:
             others[own] = values[around[near, own]]
         for own in range(len(values)):
             rival, holder = np.int32(around[near, own]), best[own]
-            best[own], least[own] = (
-                rival if others[own] < least[own] else holder,
-                min(others[own], least[own]),
-            )
+            best[own] = rival if others[own] < least[own] else holder
+            least[own] = min(others[own], least[own])
     return best
 
 
@@ -90,11 +86,8 @@ def _doubts(
         unlikely = min(max((f(NEUTRAL) - odds[own]) * f(1 / SURE), f(0)), f(1))
         doubt[own] = least = min(unlikely, f(1) - f(1 - UNSURE) * stirred[own])
         rank[own] = least - f(1e-3) * odds[own]
-    nearest, slack, answers = (
-        _least_nearby(around, rank),
-        np.empty(count + 2, np.int32),
-        np.empty(count + 2, f),
-    )
+    nearest = _least_nearby(around, rank)
+    slack, answers = np.empty(count + 2, np.int32), np.empty(count + 2, f)
     for own in range(count):
         slack[own], answers[own] = nearest[own], doubt[np.uint32(nearest[own])]
     slack[-2], slack[-1], answers[-2], answers[-1] = misses[0], misses[1], 0, 1

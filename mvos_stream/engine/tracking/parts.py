@@ -34,17 +34,17 @@ def _anchored(
     part, sums = parts.ravel(), np.zeros((count, 5))
     for own in range(len(place)):
         if subject[own]:
-            for kind, say in enumerate(
-                (1.0, 1.0 * anchors[own], 1.0 * (marks[own] > 0), 1.0 * alike[own], 1.0 * explained[own])
-            ):
-                sums[part[place[own]], kind] += say
+            row = part[place[own]]
+            sums[row, _SIZE] += 1
+            sums[row, _HELD] += anchors[own]
+            sums[row, _MARKED] += marks[own] > 0
+            sums[row, _ALIKE] += alike[own]
+            sums[row, _JUDGED] += explained[own]
     kept, best, likest, largest = np.empty(count, np.bool_), 0, 0.0, 0.0
     for one in range(count):
         kept[one] = sums[one, _HELD] > ANCHORED * sums[one, _SIZE]
-        likeness, largest = (
-            kept[one] * sums[one, _ALIKE] / (sums[one, _JUDGED] + BENEFIT),
-            max(largest, sums[one, _SIZE]),
-        )
+        likeness = kept[one] * sums[one, _ALIKE] / (sums[one, _JUDGED] + BENEFIT)
+        largest = max(largest, sums[one, _SIZE])
         if likeness > likest:
             best, likest = one, likeness
     for one in range(count):

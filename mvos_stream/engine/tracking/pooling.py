@@ -17,18 +17,12 @@ def hopeful_cells(read: Cells, evidence: Evidence, occupied: Array) -> Array:
 
 
 def pool(read: Cells, evidence: Evidence, regions: Superpixels) -> tuple[Array, Array, Array]:
-    """The odds as an image of the superpixels' cells; and per superpixel, their mean and the stirred share."""
-    cells = regions.cells
-    return _pool(
-        read.index,
-        evidence.odds,
-        evidence.stirred,
-        cells.place,
-        cells.at,
-        regions.owner,
-        regions.area,
-        cells.shape,
-    )
+    """The odds as an image; and per superpixel, their mean and the stirred share.
+
+    The superpixels' cells must be among those that were `read`. The image is undefined in all others.
+    """
+    cells, odds, stirred = regions.cells, evidence.odds, evidence.stirred
+    return _pool(read.index, odds, stirred, cells.place, cells.at, regions.owner, regions.area, cells.shape)
 
 
 @kernel
@@ -51,13 +45,10 @@ def _pool(
     index: Array, odds: Array, stirred: Array, place: Array, at: Array, owner: Array, area: Array,
     shape: tuple[int, int],
 ) -> tuple[Array, Array, Array]:  # fmt: skip
-    f, count, image, read = np.float32, len(place), np.empty(shape, np.float32), index.ravel()
-    flat, column, means, shares = (
-        image.ravel(),
-        np.empty(count, np.uint32),
-        np.zeros(count + 1, f),
-        np.zeros(count + 1, f),
-    )
+    f, count = np.float32, len(place)
+    image, column = np.empty(shape, f), np.empty(count, np.uint32)
+    flat, read = image.ravel(), index.ravel()
+    means, shares = np.zeros(count + 1, f), np.zeros(count + 1, f)  # the last is for repeated pixels
     for cell in range(count):
         column[cell] = read[place[cell]]
     for pixel in range(len(at) - 1, -1, -1):  # a pixel comes after its repeats

@@ -45,9 +45,8 @@ class Sampler:
         if not len(proposals):
             return proposals
         count = min(max(int(PER_LEAD * len(proposals)), FEWEST_SAMPLES), MOST_SAMPLES)
-        points = _scatter(
-            proposals, rng.random((count, 4), np.float32), volume.axes, 2 * JITTER * volume.reach
-        )
+        draws = rng.random((count, 4), np.float32)
+        points = _scatter(proposals, draws, volume.axes, 2 * JITTER * volume.reach)
         return volume.those_above_floor(points)
 
     def probe(self, layer: Layer, wanting: Array, near: Array, rng: np.random.Generator) -> Array:
@@ -110,14 +109,14 @@ def _least_denied(points: Array, alive: Array, idle: Array, spare: int, draw: fl
 
 @kernel
 def _scatter(proposals: Array, draws: Array, axes: Array, width: float) -> Array:
+    """A point per row of `draws`, which gives its place in a cube and the proposal at the centre."""
     points = np.empty((len(draws), 3))
     for one in range(len(draws)):
         source = np.uint32(np.float64(draws[one, 3]) * len(proposals))
         a, b, c = width * (draws[one, 0] - 0.5), width * (draws[one, 1] - 0.5), width * (draws[one, 2] - 0.5)
         for axis in range(3):
-            points[one, axis] = (
-                proposals[source, axis] + a * axes[0, axis] + b * axes[1, axis] + c * axes[2, axis]
-            )
+            centre = proposals[source, axis]
+            points[one, axis] = centre + a * axes[0, axis] + b * axes[1, axis] + c * axes[2, axis]
     return points
 
 
@@ -145,9 +144,8 @@ def _probe(
     """Fill the rows of `points` whose `chosen` superpixel is one of this view's. `near` is (3, n)."""
     towards, distance = np.empty(near.shape, np.float32), np.empty(near.shape[1])
     for one in range(len(distance)):
-        distance[one] = np.sqrt(
-            (near[0, one] - eye[0]) ** 2 + (near[1, one] - eye[1]) ** 2 + (near[2, one] - eye[2]) ** 2
-        )
+        x, y, z = near[0, one] - eye[0], near[1, one] - eye[1], near[2, one] - eye[2]
+        distance[one] = np.sqrt(x**2 + y**2 + z**2)
         for axis in range(3):
             towards[axis, one] = (near[axis, one] - eye[axis]) / distance[one]
     for row in range(len(chosen)):

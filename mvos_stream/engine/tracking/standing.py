@@ -10,7 +10,8 @@ from mvos_stream.core.arrays import Array
 from mvos_stream.engine.graph.energy import Links
 from mvos_stream.engine.kernel import kernel
 from mvos_stream.engine.sheet import Sheet
-from mvos_stream.engine.tracking.geometry import AGREED, HIDDEN, empty_ray
+from mvos_stream.engine.tracking.dissent import AGREED, HIDDEN
+from mvos_stream.engine.tracking.geometry import empty_ray
 
 BLAMELESS, BLAMED = 0.04, 0.04  # trust in a view begins to fall at this blame, and is gone this much later
 FALL_S, RISE_S = 0.05, 0.7

@@ -38,24 +38,17 @@ class Statues:
         """Let go of the objects that have moved, by the views of a tracked instant."""
         if not self._still.any():
             return
-        shares = [
-            _count_gone(
-                pixels,
-                self._object,
-                len(self._sizes),
-                view.sight.cells.index,
-                view.sight.cells.side,
-                view.subject.shape[1],
-                view.sight.change.altered,
-                *view.sight.change[2:],
-                GONE,
-            )
-            for view, pixels in self._pixels.items()
-            if view in views
-        ]
+        shares = [self._gone_in(view) for view in self._pixels if view in views]
         if len(shares) > 1 and (woken := self._still & (np.min(shares, axis=0) > WOKEN * self._sizes)).any():
             self._still &= ~woken
             self._pin()
+
+    def _gone_in(self, view: View) -> Array:
+        cells, change = view.sight.cells, view.sight.change
+        return _count_gone(
+            self._pixels[view], self._object, len(self._sizes), cells.index, cells.side, cells.shape[1],
+            change.altered, change.differs, change.replaced, GONE,
+        )  # fmt: skip
 
     def _pin(self) -> None:
         for view, pixels in self._pixels.items():
@@ -67,8 +60,8 @@ class Statues:
 
 @kernel
 def _count_gone(
-    pixels: Array, objects: Array, count: int, index: Array, side: int, width: int, altered: Array, differs: Array,
-    replaced: Array, level: float,
+    pixels: Array, objects: Array, count: int, index: Array, side: int, width: int, altered: Array,
+    differs: Array, replaced: Array, level: float,
 ) -> Array:  # fmt: skip
     """Per object, its points that a view does not see, or sees changed."""
     n, gone = np.uint32, np.zeros(count)
@@ -81,9 +74,8 @@ def _count_gone(
         cell = index[row, column]
         if cell >= 0:
             pixel = n(down) * n(side) + n(right)
-            gone[objects[point]] += replaced[pixel, cell] or (
-                differs[pixel, cell] and altered[pixel, cell] > level
-            )
+            is_altered = differs[pixel, cell] and altered[pixel, cell] > level
+            gone[objects[point]] += is_altered or replaced[pixel, cell]
     return gone
 
 

@@ -105,7 +105,8 @@ class View:
         """Returns the counts of `Cues.learn`."""
         self.subject, self.occupied = _lay_out(*patch[:3], self._raster.shape, CELL)
         sight, cells = self.sight, self.sight.cells
-        masked, (supported, refuted, claimed) = cells.pack(self.subject), _verdicts(
+        masked = cells.pack(self.subject)
+        supported, refuted, claimed = _verdicts(
             sheet.regions.cells.place, sheet.explained, sheet.marks, sheet.refuted, cells.index, len(cells),
             self.occupied,
         )  # fmt: skip
@@ -141,7 +142,8 @@ class View:
             ignored = cells.pack(shot.lens.ignored.view(np.uint8)) > 0
             odds[ignored], stirred[ignored], vouched[ignored] = -SUREST, False, False
         if shot.guide is not None:
-            odds += (guide := cells.pack(shot.guide))
+            guide = cells.pack(shot.guide)
+            odds += guide
             vouched |= guide > 0
 
 
@@ -173,7 +175,7 @@ def _lay_out(top: int, left: int, mask: Mask, shape: tuple[int, int], side: int)
 def _verdicts(
     place: Array, explained: Array, marks: Array, refuted: Array, index: Array, count: int, occupied: Array
 ) -> tuple[Array, Array, Array]:
-    """From superpixels to the `count` cells that were read: supported, refuted; and the grid's claimed cells."""
+    """Which of the `count` cells that were read are supported and refuted, and which of the grid claimed."""
     is_supported, is_refuted, claimed = np.zeros(count, np.bool_), np.zeros(count, np.bool_), occupied.copy()
     cells, claims = index.ravel(), claimed.ravel()
     for own in range(len(place)):
