@@ -1,6 +1,7 @@
 """The minimum cut of pixels with four neighbours each (Boykov and Kolmogorov, 2004).
 
 PyMaxflow holds the GIL, and takes longer to build such a graph than this takes to cut it.
+It is one long kernel because separate ones for growing, augmenting and adopting take twice as long.
 """
 
 import numpy as np
