@@ -28,7 +28,7 @@ def kernel(function: Function) -> Function:
     imported = [
         f"{one.py_func.__qualname__} {_checksum(one.py_func.__code__.co_filename)}"
         for one in function.__globals__.values()
-        if is_jitted(one) and one.py_func.__module__ != function.__module__  # type: ignore[no-untyped-call]
+        if is_jitted(one) and one.py_func.__module__ != function.__module__
     ]
     function.__qualname__ += f".{zlib.crc32(' '.join(imported).encode()):x}"
     return cast(Function, njit(cache=True, nogil=True, **_OPTIONS)(function))

@@ -49,7 +49,7 @@ def _without_plates(engine: Engine, rig: Rig) -> None:
 
 
 def _with_plates(engine: Engine, rig: Rig) -> None:
-    """One view sees more than the others. Then the light changes, and something comes to stay and goes again."""
+    """One view sees more than the others. Then the light changes, and something stays a while."""
     for index in range(2):
         images = {name: _picture(8 + index) for name in rig.names}
         images["1"][:10] = 0

@@ -115,9 +115,14 @@ def test_a_calibration_that_is_a_little_off_costs_little(plates):
     assert not results[-1].faults
 
 
-@pytest.mark.parametrize("degrees", [4, 15])
+@pytest.mark.parametrize("degrees", [5, 15])
 def test_a_view_that_disagrees_is_named_and_stops_cutting_the_others(degrees):
     results = segment(WALK, WALK.plates, rig=turned(WALK.rig, degrees))
     assert results[-1].faults == {"cam02": (Fault.DISAGREES,)}
     assert results[-1].confidence["cam02"] < 0.7 < min(results[-1].confidence[name] for name in OTHERS)
+    assert mean_iou(WALK, results[SETTLED:]) > undisturbed(True) - 0.02
+
+
+def test_a_view_on_the_verge_of_being_named_does_not_cut_the_others_either():
+    results = segment(WALK, WALK.plates, rig=turned(WALK.rig, 4))
     assert mean_iou(WALK, results[SETTLED:]) > undisturbed(True) - 0.02

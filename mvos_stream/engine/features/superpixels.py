@@ -53,7 +53,8 @@ def superpixels(
 
 def from_owners(owner: Array, tone: Array, cells: Cells) -> Superpixels:
     """From packed uint16 labels that were found in another way. It keeps `owner`, and changes it."""
-    return Superpixels(cells, *_describe(owner, tone, cells.corner, cells.at, cells.side, cells.shape))
+    seeds = _first_seeds(tone, cells.corner, cells.side, cells.shape)
+    return Superpixels(cells, *_describe(owner, tone, cells.corner, cells.at, cells.side, cells.shape, seeds))
 
 
 @kernel
@@ -61,18 +62,24 @@ def _slic(
     tone: Array, corner: Array, around: Array, at: Array, side: int, shape: tuple[int, int], per_light: float,
     stiffness: float, rounds: int,
 ) -> tuple[Array, Array, Array, Array, Array]:  # fmt: skip
-    count, owner = corner.shape[1], np.empty(at.shape, np.uint16)
-    seeds = np.empty((count, 6), np.float32)
-    for cell in range(count):
-        width, height = min(side, shape[1] - corner[0, cell]), min(side, shape[0] - corner[1, cell])
-        for channel in range(3):
-            seeds[cell, channel] = tone[channel, height // 2 * side + width // 2, cell]
-        seeds[cell, 3], seeds[cell, 4] = corner[0, cell] + (width - 1) / 2, corner[1, cell] + (height - 1) / 2
+    owner, seeds = np.empty(at.shape, np.uint16), _first_seeds(tone, corner, side, shape)
     for turn in range(rounds):
         if turn:
             _move_seeds(owner, tone, corner, side, shape, seeds)
         _assign(tone, corner, around, side, seeds, np.float32(per_light), np.float32(stiffness), owner)
-    return _describe(owner, tone, corner, at, side, shape)
+    return _describe(owner, tone, corner, at, side, shape, seeds)
+
+
+@kernel
+def _first_seeds(tone: Array, corner: Array, side: int, shape: tuple[int, int]) -> Array:
+    """As in `_move_seeds`, in the middle of each cell."""
+    seeds = np.empty((corner.shape[1], 6), np.float32)
+    for cell in range(len(seeds)):
+        width, height = min(side, shape[1] - corner[0, cell]), min(side, shape[0] - corner[1, cell])
+        for channel in range(3):
+            seeds[cell, channel] = tone[channel, height // 2 * side + width // 2, cell]
+        seeds[cell, 3], seeds[cell, 4] = corner[0, cell] + (width - 1) / 2, corner[1, cell] + (height - 1) / 2
+    return seeds
 
 
 @kernel
@@ -139,16 +146,11 @@ def _move_seeds(
 
 @kernel
 def _describe(
-    owner: Array, tone: Array, corner: Array, at: Array, side: int, shape: tuple[int, int]
+    owner: Array, tone: Array, corner: Array, at: Array, side: int, shape: tuple[int, int], seeds: Array
 ) -> tuple[Array, Array, Array, Array, Array]:
-    """The fields of `Superpixels`. One with no pixels has the tone and place of its cell's first."""
+    """The fields of `Superpixels`. One with no pixels keeps the tone and place of its seed."""
     count, labels = corner.shape[1], np.full(shape, -1, np.int16)
     scatter(owner, at, labels)
-    seeds = np.empty((count, 6), np.float32)
-    for cell in range(count):
-        for channel in range(3):
-            seeds[cell, channel] = tone[channel, 0, cell]
-        seeds[cell, 3], seeds[cell, 4] = corner[0, cell], corner[1, cell]
     _move_seeds(owner, tone, corner, side, shape, seeds)
     mean, centre = np.empty((count, 3), np.float32), np.empty((count, 2), np.float32)
     area = np.empty(count, np.float32)

@@ -143,8 +143,9 @@ class Tracker:
         clock, costs = self._clock, [len(sheet.regions) for sheet in layer.sheets]
 
         def learn(view: View, sheet: Sheet, patch: Patch) -> tuple[int, int]:
-            draw(sheet.shot, patch)  # first, since it reads the backdrop
-            return view.learn(sheet, patch, clock)
+            counts = view.learn(sheet, patch, clock)
+            draw(sheet.shot, patch)  # against the backdrop as it now stays, should the frame be repeated
+            return counts
 
         settled = self._workers.pipe(
             lambda _, sheet: self._outline(sheet), learn, views, layer.sheets, costs=costs
