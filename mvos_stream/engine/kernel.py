@@ -5,6 +5,7 @@ constants that it names, and numba's cache would not notice a change in another 
 elsewhere come in as arguments, as do those that `bench.ablation` switches.
 """
 
+import gc
 import logging
 import zlib
 from collections.abc import Callable
@@ -39,18 +40,33 @@ def _checksum(path: str) -> int:
     return zlib.crc32(Path(path).read_bytes())
 
 
-class _CompileNotice(event.Listener):
-    """Says once why the first run on a machine is slow."""
+class _Compiling(event.Listener):
+    """Says once why the first run on a machine is slow, and holds off the garbage collector meanwhile.
 
-    said = False
+    That would go through the compiler's objects over and over. numba compiles on one thread at a time.
+    """
+
+    def __init__(self) -> None:
+        self._said = False
+        self._pausing: object = None  # the dispatcher whose end lets the collector go on
 
     def on_start(self, happening: event.Event) -> None:
-        if not self.said and happening.data["dispatcher"].py_func.__module__.startswith(__package__):
-            self.said = True
-            logging.getLogger(__name__).info("Compiling the engine for this machine; later runs skip this.")
+        dispatcher = happening.data["dispatcher"]
+        if not dispatcher.py_func.__module__.startswith(__package__):
+            return
+        if not self._said:
+            self._said = True
+            logging.getLogger(__name__).info(
+                "Compiling the engine for this machine, which takes up to a minute; later runs skip this."
+            )
+        if gc.isenabled():
+            gc.disable()
+            self._pausing = dispatcher
 
     def on_end(self, happening: event.Event) -> None:
-        pass
+        if happening.data["dispatcher"] is self._pausing:
+            self._pausing = None
+            gc.enable()
 
 
-event.register("numba:compile", _CompileNotice())  # type: ignore[no-untyped-call]
+event.register("numba:compile", _Compiling())  # type: ignore[no-untyped-call]

@@ -1,5 +1,6 @@
 """Work spread over the cores, and the cache of kernels that call across files."""
 
+import os
 import subprocess
 import sys
 import threading
@@ -53,3 +54,16 @@ def test_a_cached_kernel_follows_a_change_in_one_that_it_imports(tmp_path):
         (tmp_path / "inner.py").write_text(f"{head}@kernel\ndef one():\n    return {value}\n")
         program = [sys.executable, "-B", "-c", "import outer; print(outer.two())"]
         assert int(subprocess.check_output(program, cwd=tmp_path)) == 2 * value
+
+
+def test_the_first_run_says_that_it_compiles_and_leaves_the_garbage_collector_on(tmp_path):
+    program = """
+import gc, logging, numpy
+from mvos_stream.engine.features.grids import count_near
+logging.basicConfig(level=logging.INFO)
+print(count_near(numpy.ones((3, 3), "u1"), 1).max(), gc.isenabled())
+"""
+    cache = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    for notices in (1, 0):
+        done = subprocess.run([sys.executable, "-c", program], env=cache, capture_output=True, text=True)
+        assert done.stdout.split() == ["9", "True"] and done.stderr.count("Compiling the engine") == notices
