@@ -131,6 +131,13 @@ def test_frames_may_be_slices_of_other_arrays_and_are_left_as_they_are():
     assert all(image.flags.writeable for result in plain for image in result.frames.values())
 
 
+def test_the_first_instant_with_plates_gains_by_the_colours_it_teaches(monkeypatch):
+    scene = Scene(65, frames=1, camouflage=True)
+    twice = mean_iou(scene, segment(scene, scene.plates))
+    monkeypatch.setattr("mvos_stream.engine.tracking.tracker.FIRST_ROUNDS", 1)
+    assert twice > mean_iou(scene, segment(scene, scene.plates)) + 0.02
+
+
 def test_the_time_is_summed_by_stage():
     with Segmenter(WALK.rig) as segmenter:
         list(segmenter.run(list(WALK)[:3]))

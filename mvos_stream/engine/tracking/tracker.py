@@ -35,6 +35,7 @@ from mvos_stream.engine.window import Layer, Window
 from mvos_stream.engine.workers import Workers
 
 CARRIED_POINTS, STATUE_POINTS = 2_000, 20_000
+FIRST_ROUNDS = 2
 
 
 class Tracker:
@@ -63,9 +64,11 @@ class Tracker:
                 self._stage.lay_floor(plane)
             self._laps.end("search")
         self._clock.tick(elapsed_s)
-        layer = self._look(shots, views, rng)
-        self._cut(layer, views, rng)
-        self._settle(layer, views, draw)
+        # With plates the first instant has no colours to go on, so it is tracked again with those it teaches.
+        for _ in range(1 if self._window.layers else FIRST_ROUNDS):
+            layer = self._look(shots, views, rng)
+            self._cut(layer, views, rng)
+            self._settle(layer, views, draw)
 
     def outline(self, layer: Layer) -> list[Patch]:
         if layer is self._window.newest:
