@@ -73,7 +73,11 @@ class _Child:
     def __init__(self, *arguments: str | Path) -> None:
         self._name, self._log = arguments[0], tempfile.TemporaryFile()  # noqa: SIM115
         command = [sys.executable, "-m", "mvos_stream", *arguments]
-        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=self._log, text=True)
+        # -m looks in the working folder first, where a clone would be run, and compiled, in this one's place.
+        home = Path(__file__).parents[2]
+        self.process = subprocess.Popen(
+            command, cwd=home, stdout=subprocess.PIPE, stderr=self._log, text=True
+        )
 
     def failure(self) -> StreamError:
         self._stop()

@@ -3,6 +3,7 @@
 import itertools
 import re
 import signal
+import subprocess
 import sys
 from contextlib import ExitStack
 from dataclasses import replace
@@ -180,8 +181,9 @@ def test_the_demo_leaves_a_picture_and_a_clip_in_place_of_earlier_ones(tmp_path)
     out.mkdir()
     for name in ("outlines.png", "outlines.mp4"):
         (out / name).write_text("from an earlier demo")
-    status, output = finished("demo", "--frames", 6, cwd=tmp_path)
-    assert status == 0, output
+    (tmp_path / "mvos_stream.py").write_text("raise SystemExit('not the installed package')")
+    command = [sys.executable, "-P", "-m", "mvos_stream", "demo", "--frames", "6"]  # -P: as the script runs
+    output = subprocess.check_output(command, cwd=tmp_path, stderr=subprocess.STDOUT, text=True)
     assert float(re.search(r"exact masks: ([\d.]+)", output)[1]) > 0.9
     assert (
         read_image(out / "outlines.png").shape == (720, 1280, 3)
