@@ -1,7 +1,6 @@
 """Speed through Python, on frames that are already decoded."""
 
 import os
-import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
@@ -11,8 +10,10 @@ import cv2
 import numpy as np
 
 from bench.mog2 import Mog2
+from bench.timing import milliseconds
 from mvos_stream.core.arrays import Array, Image
 from mvos_stream.core.instant import Instant
+from mvos_stream.core.laps import spent_since
 from mvos_stream.core.rig import Rig
 from mvos_stream.segmenter import Segmenter
 
@@ -58,9 +59,9 @@ def _ours(
     first, rest = instants[: _settling(instants)], instants[_settling(instants) :]
     with Segmenter(rig, plates or None, **engine) as segmenter:
         segmenter.warm_up()
-        times, before = _milliseconds(segmenter.push, first), segmenter.stage_seconds
-        times = np.append(times, _milliseconds(segmenter.push, rest))
-        spent = {name: total - before.get(name, 0) for name, total in segmenter.stage_seconds.items()}
+        times, before = milliseconds(segmenter.push, first), segmenter.stage_seconds
+        times = np.append(times, milliseconds(segmenter.push, rest))
+        spent = spent_since(before, segmenter.stage_seconds)
     return times, ", ".join(f"{name} {1e3 * total / len(rest):.1f}" for name, total in spent.items() if total)
 
 
@@ -88,17 +89,9 @@ def _mog2(plates: Mapping[str, Image], instants: Sequence[Instant], thread_per_c
     try:
         with ThreadPoolExecutor(len(subtractors)) as threads:
             spread: Callable[..., Iterable[object]] = threads.map if thread_per_camera else map
-            return _milliseconds(
+            return milliseconds(
                 lambda instant: list(spread(Mog2.subtract, subtractors.values(), instant.images.values())),
                 instants,
             )
     finally:
         cv2.setNumThreads(usual)
-
-
-def _milliseconds(work: Callable[[Instant], object], instants: Sequence[Instant]) -> Array:
-    stamps = [time.perf_counter()]
-    for instant in instants:
-        work(instant)
-        stamps.append(time.perf_counter())
-    return np.diff(stamps) * 1e3

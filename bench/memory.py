@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
-from itertools import cycle, islice
+from itertools import islice
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 import click
 
 from bench.table import print_table
-from bench.takes import Benchmark, each_take, take_options
+from bench.takes import Benchmark, each_take, forth_and_back, take_options
 from mvos_stream.core.arrays import Image
 from mvos_stream.core.rig import DEFAULT_FPS, Rig
 from mvos_stream.media.synthetic import Scene
@@ -26,10 +26,6 @@ from mvos_stream.segmenter import Segmenter
 
 STATUS = Path("/proc/self/status")
 SHARES = (0.01, 0.1, 0.25, 0.5, 0.75, 1)  # of the run, after which memory is read
-
-
-def forth_and_back(length: int) -> Iterator[int]:
-    return cycle([*range(length), *range(length - 2, 0, -1)])
 
 
 def _megabytes(field: str) -> int:

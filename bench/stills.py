@@ -1,6 +1,5 @@
 """A still scene beside GrabCut, and the paper's method beside the time that the paper reports."""
 
-import os
 import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +17,7 @@ from bench.scoring import UNSURE
 from bench.table import print_table
 from bench.takes import Benchmark, each_take, take_options
 from mvos_stream.core.arrays import Image, Mask
+from mvos_stream.core.cores import usable_cores
 from mvos_stream.core.instant import Instant
 from mvos_stream.core.rig import Rig
 from mvos_stream.engine.window import Window
@@ -74,7 +74,7 @@ def _segment(rig: Rig, instant: Instant, method: str) -> Mapping[str, Mask]:
 
 
 def _grabcuts(images: Mapping[str, Image], references: Mapping[str, Mask]) -> Mapping[str, Mask]:
-    with ThreadPoolExecutor(os.cpu_count()) as threads:
+    with ThreadPoolExecutor(usable_cores()) as threads:
         masks = threads.map(_grabcut, [images[name] for name in references], references.values())
         return dict(zip(references, masks, strict=True))
 

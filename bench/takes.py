@@ -1,6 +1,7 @@
 """The takes that a benchmark runs on: a folder of the user's, or the synthetic studio."""
 
 from collections.abc import Iterator
+from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -78,3 +79,7 @@ def _chosen(known: list[str], names: list[str] | None) -> list[str]:
 
 def _first_views(path: Path, views: int | None) -> Take:
     return Take(path, Rig.load(path / RIG_FILE).names[:views])
+
+
+def forth_and_back(length: int) -> Iterator[int]:
+    return cycle([*range(length), *range(length - 2, 0, -1)])

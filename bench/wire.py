@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
-from itertools import cycle, islice
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,6 +15,7 @@ import numpy as np
 
 from bench import stream
 from bench.table import print_table
+from bench.takes import forth_and_back
 from mvos_stream.core.arrays import Mask
 from mvos_stream.media.images import encode_image
 from mvos_stream.media.synthetic import Scene
@@ -87,9 +88,9 @@ def live_rows(scene: Scene, instants: int) -> Iterator[dict[str, object]]:
 
 def _feed(held: list[dict[str, Pixels]], scene: Scene, count: int, address: str) -> None:
     def instants() -> Iterator[list[View]]:
-        for index, frames in enumerate(islice(cycle(held + held[-2:0:-1]), count)):
+        for index, place in enumerate(islice(forth_and_back(len(held)), count)):
             time_ns = round(index * 1e9 / scene.fps)
-            yield [View(name, pixels, time_ns, time_ns, index) for name, pixels in frames.items()]
+            yield [View(name, pixels, time_ns, time_ns, index) for name, pixels in held[place].items()]
 
     with Sender(address, scene.rig.names) as sender:
         sender.link.wait_for_rig(stream.PATIENCE_S)

@@ -1,7 +1,6 @@
 """What it costs to write a mask, beside cv2.imwrite."""
 
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -11,6 +10,7 @@ import cv2
 import numpy as np
 
 from bench.table import print_table
+from bench.timing import milliseconds
 from mvos_stream.core.arrays import Mask
 from mvos_stream.core.instant import Result
 from mvos_stream.media.masks import MaskFolder, mask_path
@@ -27,18 +27,12 @@ def blob(size: tuple[int, int], reach: float) -> Mask:
     return np.asarray(cv2.fillPoly(np.zeros(size[::-1], np.uint8), [corners.astype(np.int32)], 255))
 
 
-def _milliseconds(write: Callable[[int], object], repeats: int) -> float:
-    stamps = [time.perf_counter()]
-    for index in range(repeats):
-        write(index)
-        stamps.append(time.perf_counter())
-    return 1e3 * median(np.diff(stamps))
-
-
 def _measure(mask: Mask, repeats: int) -> dict[str, object]:
     with TemporaryDirectory() as scratch, MaskFolder(Path(scratch, "ours"), [CAMERA]) as folder:
-        ours = _milliseconds(lambda index: folder.write(Result(index, 0, {CAMERA: mask}, {}, {})), repeats)
-        peer = _milliseconds(lambda index: cv2.imwrite(f"{scratch}/{index}.png", mask), repeats)
+        ours = median(
+            milliseconds(lambda index: folder.write(Result(index, 0, {CAMERA: mask}, {}, {})), range(repeats))
+        )
+        peer = median(milliseconds(lambda index: cv2.imwrite(f"{scratch}/{index}.png", mask), range(repeats)))
         return {
             "covers": f"{np.count_nonzero(mask) / mask.size:.0%}",
             "ms": f"{ours:.2f}",

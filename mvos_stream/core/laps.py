@@ -1,6 +1,7 @@
 """Where the time goes, stage by stage."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from time import perf_counter
 
 
@@ -18,3 +19,8 @@ class Laps:
         """Charge `stage` with the time since `start`, or since the stage before it ended."""
         before, self._last = self._last, perf_counter()
         self.seconds[stage] += self._last - before
+
+
+def spent_since(before: Mapping[str, float], after: Mapping[str, float]) -> dict[str, float]:
+    """What running totals by stage have gained."""
+    return {stage: total - before.get(stage, 0.0) for stage, total in after.items()}

@@ -89,3 +89,16 @@ def marked_pixels(marked: Array) -> tuple[Array, Array]:
         for pixel in range(start, count):
             ys[np.uint32(pixel)] = y
     return ys[:total], xs[:total]
+
+
+@kernel
+def at_offset(
+    ys: Array, xs: Array, y: int, x: int, shape: tuple[int, int], top: int, left: int, width: int
+) -> Array:
+    """Where the pixels at an offset are, kept within a box, in a flattened image that holds the box."""
+    i, at = np.int32, np.empty(len(ys), np.uint32)
+    for pixel in range(len(ys)):
+        v = min(max(i(ys[pixel] + y), i(0)), i(shape[0] - 1))
+        u = min(max(i(xs[pixel] + x), i(0)), i(shape[1] - 1))
+        at[pixel] = (top + v) * width + left + u
+    return at

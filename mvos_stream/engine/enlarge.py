@@ -3,12 +3,12 @@
 import numpy as np
 
 from mvos_stream.core.arrays import Array, Image, Mask
-from mvos_stream.engine.band import marked_pixels
+from mvos_stream.engine.band import at_offset, marked_pixels
 from mvos_stream.engine.features.grids import bell, count_near
 from mvos_stream.engine.features.raster import Raster, flat_frame
 from mvos_stream.engine.kernel import kernel
 from mvos_stream.engine.patch import Patch
-from mvos_stream.engine.rim import at_offset, coverage, side_colours
+from mvos_stream.engine.rim import coverage, side_colours
 
 LEAN = 7.0  # how far colour may move the outline from where interpolation puts it
 _BLUR = bell(0.6, 1)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mvos_stream.core.arrays import Array, Image, Mask
-from mvos_stream.engine.band import WIDEST_PX, Band, find_band, marked_pixels
+from mvos_stream.engine.band import WIDEST_PX, Band, at_offset, find_band, marked_pixels
 from mvos_stream.engine.evidence.local_tones import add_local_odds
 from mvos_stream.engine.features.cells import channels, gather_colours
 from mvos_stream.engine.features.tone import tones
@@ -113,12 +113,12 @@ def _link_weights(
     ys: Array, xs: Array, top: int, left: int, image: Image, smooth: float, contrast: float, lightness: float
 ) -> Array:
     """float32 (4, pixels), in the order of `grid_cut`."""
-    f, i, (height, width) = np.float32, np.int32, image.shape[:2]
+    f, (height, width) = np.float32, image.shape[:2]
     at, weights = np.empty((5, len(ys)), np.uint32), np.empty((4, len(ys)), f)
     for way, (down, right) in enumerate(((0, 1), (1, 0), (0, -1), (-1, 0), (0, 0))):
+        beside = at_offset(ys, xs, top + down, left + right, (height, width), 0, 0, width)
         for pixel in range(len(ys)):
-            y = min(max(i(top + down + ys[pixel]), i(0)), i(height - 1))
-            at[np.uint32(way), pixel] = y * width + min(max(i(left + right + xs[pixel]), i(0)), i(width - 1))
+            at[np.uint32(way), pixel] = beside[pixel]
     tone = tones(image, at)
     for way in range(4):
         for pixel in range(len(ys)):

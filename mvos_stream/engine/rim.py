@@ -6,6 +6,7 @@
 import numpy as np
 
 from mvos_stream.core.arrays import Array, Image, Mask
+from mvos_stream.engine.band import at_offset
 from mvos_stream.engine.features.cells import channels, gather_colours
 from mvos_stream.engine.kernel import kernel
 
@@ -22,19 +23,6 @@ def _light(colour: np.uint32) -> tuple[np.float32, np.float32, np.float32]:
     """At a gamma of 1.5: a lens blurs in linear light, and a codec and a sharpener do not."""
     (b, g, r), unit = channels(colour), np.float32(1 / 255)
     return b * np.sqrt(b * unit), g * np.sqrt(g * unit), r * np.sqrt(r * unit)
-
-
-@kernel
-def at_offset(
-    ys: Array, xs: Array, y: int, x: int, shape: tuple[int, int], top: int, left: int, width: int
-) -> Array:
-    """Where the pixels at an offset are, kept within a box, in a flattened image that holds the box."""
-    i, at = np.int32, np.empty(len(ys), np.uint32)
-    for pixel in range(len(ys)):
-        v = min(max(i(ys[pixel] + y), i(0)), i(shape[0] - 1))
-        u = min(max(i(xs[pixel] + x), i(0)), i(shape[1] - 1))
-        at[pixel] = (top + v) * width + left + u
-    return at
 
 
 @kernel

@@ -13,8 +13,6 @@ from mvos_stream.core.camera import Pose
 from mvos_stream.core.faults import Fault
 from mvos_stream.engine.features.superpixels import Superpixels
 from mvos_stream.engine.graph.energy import NO_LINKS, Links
-from mvos_stream.engine.lens import IDLE as IDLE
-from mvos_stream.engine.lens import UNSEEN as UNSEEN
 from mvos_stream.engine.lens import Lens
 from mvos_stream.engine.patch import Behind, Patch
 
@@ -57,20 +55,20 @@ class Sheet:
     earlier: Earlier | None = None
 
     def __post_init__(self) -> None:
-        values, flags = np.zeros((6, len(self.regions)), np.float32), np.zeros((3, len(self.regions)), bool)
-        self.odds: Array = values[0]  # `evidence`, per superpixel
-        self.stirred: Array = values[1]  # the share of `Evidence.stirred`
-        self.standing: Array = values[2]  # -1 to 1: see `tracking.standing`
-        self.refuted: Array = flags[0]  # no subject, by the other views
+        count = len(self.regions)
+        self.odds: Array = np.zeros(count, np.float32)  # `evidence`, per superpixel
+        self.stirred: Array = np.zeros(count, np.float32)  # the share of `Evidence.stirred`
+        self.standing: Array = np.zeros(count, np.float32)  # -1 to 1: see `tracking.standing`
+        self.refuted: Array = np.zeros(count, bool)  # no subject, by the other views
         self.trust = 1.0  # in the view, which falls while it disagrees with the others
         self.in_sight = True  # whether the subject is in the picture, by the other views
         self.faults: list[Fault] = []
-        self.alike: Array = values[3]  # as `Verdict.alike`
+        self.alike: Array = np.zeros(count, np.float32)  # as `Verdict.alike`
         self.anchors: Array | None = None  # superpixels under a 3D sample of the subject that is on the stage
-        self.bias: Array = values[4]  # the cues that only superpixels carry
-        self.subject: Array = flags[1]  # the labels of the latest cut
-        self.explained: Array = flags[2]  # subject in 3D too, by all views
-        self.marks: Array = values[5]  # log-odds that strokes have spread
+        self.bias: Array = np.zeros(count, np.float32)  # the cues that only superpixels carry
+        self.subject: Array = np.zeros(count, bool)  # the labels of the latest cut
+        self.explained: Array = np.zeros(count, bool)  # subject in 3D too, by all views
+        self.marks: Array = np.zeros(count, np.float32)  # log-odds that strokes have spread
 
     def confidence(self, shows_subject: bool, any_view_does: bool) -> float:
         """The share of the subject that the other views explain, less what is known to be wrong."""

@@ -5,12 +5,13 @@ import math
 from collections import deque
 from typing import Any
 
+from mvos_stream.core.laps import spent_since
 from mvos_stream.core.rig import Rig
 from mvos_stream.studio.desk import Send
 from mvos_stream.studio.health import Health
 from mvos_stream.studio.intake import Intake
 from mvos_stream.studio.outlet import Outlet
-from mvos_stream.studio.timing import Timing, spent_since
+from mvos_stream.studio.timing import Timing
 from mvos_stream.studio.work import Job, Outcome, Run
 from mvos_stream.wire.defaults import DEADLINE_S
 from mvos_stream.wire.messages import STATUS_PERIOD_S

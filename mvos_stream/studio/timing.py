@@ -30,8 +30,3 @@ class Timing:
     def __str__(self) -> str:
         stages = self.stages().items()
         return ", ".join(f"{stage} {ms['mean_ms']:.1f}/{ms['worst_ms']:.1f}" for stage, ms in stages)
-
-
-def spent_since(before: Mapping[str, float], after: Mapping[str, float]) -> dict[str, float]:
-    """What running totals by stage have gained."""
-    return {stage: total - before.get(stage, 0.0) for stage, total in after.items()}

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from mvos_stream.core.arrays import Image
 from mvos_stream.core.errors import InputError
 from mvos_stream.core.instant import Instant, Result
-from mvos_stream.core.laps import Laps
+from mvos_stream.core.laps import Laps, spent_since
 from mvos_stream.engine.workers import Workers
 from mvos_stream.segmenter import Segmenter
-from mvos_stream.studio.timing import Timing, spent_since
+from mvos_stream.studio.timing import Timing
 from mvos_stream.wire.frames import Moment, View
 
 

@@ -7,6 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from bench import memory, start, writing
+from bench.takes import forth_and_back
 
 
 def table(command, *arguments):
@@ -33,7 +34,7 @@ def test_start_reports_a_command_that_fails(take_folder):
     ("length", "places"), [(1, [0] * 7), (2, [0, 1] * 3 + [0]), (3, [0, 1, 2, 1, 0, 1, 2])]
 )
 def test_a_take_plays_forth_and_back_without_a_jump(length, places):
-    assert list(islice(memory.forth_and_back(length), 7)) == places
+    assert list(islice(forth_and_back(length), 7)) == places
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")

@@ -10,9 +10,9 @@ from mvos_stream.engine.graph.energy import Edges, Energy, Links, join_edges
 from mvos_stream.engine.graph.grid_cut import _push_to_neighbours, grid_cut
 from mvos_stream.engine.graph.reduce import reduce
 from mvos_stream.engine.graph.solver import min_cut, minimise
+from mvos_stream.engine.lens import IDLE, UNSEEN
 from mvos_stream.engine.links.samples import sample_nodes
 from mvos_stream.engine.paper import INFINITE
-from mvos_stream.engine.sheet import IDLE, UNSEEN
 from mvos_stream.engine.window import Layer, Window
 
 

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from engine_kit import SIZE, picture
 from packed_kit import (
-    LAYOUTS,
     SIDE,
     active_pixels,
     cells_of,
@@ -26,11 +25,6 @@ from mvos_stream.engine.patch import Patch
 
 SHAPE, GRID = (38, 45), (7, 8)
 EVERYWHERE = np.ones(GRID, bool)
-
-
-@pytest.fixture(params=LAYOUTS)
-def cells(request, rng):
-    return cells_of(rng, request.param)
 
 
 @pytest.fixture

@@ -4,7 +4,6 @@ import cv2
 import numpy as np
 import pytest
 from packed_kit import (
-    LAYOUTS,
     SIDE,
     cells_of,
     everywhere,
@@ -20,11 +19,6 @@ from mvos_stream.engine.features.words import COLOUR_WORDS, WORDS
 
 GRID = (7, 8)
 NO_WORDS, NO_WEIGHTS = np.zeros(0, np.uint16), np.zeros(0, np.float32)
-
-
-@pytest.fixture(params=LAYOUTS)
-def cells(request, rng):
-    return cells_of(rng, request.param)
 
 
 @pytest.fixture

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from engine_kit import random_sheet
 
-from mvos_stream.engine.sheet import IDLE, UNSEEN
+from mvos_stream.engine.lens import IDLE, UNSEEN
+from mvos_stream.engine.links.samples import touched
 from mvos_stream.engine.tracking import blame, dissent, geometry, rounds, sampler
 from mvos_stream.engine.window import Layer
 
@@ -182,7 +183,7 @@ def test_the_tally_of_each_sample(rng, samples):
     assert np.array_equal(undenied, (doubts * trust).max(1) <= dissent.UNSURE + 0.01)
     assert np.array_equal(is_node, (total > 0) & (hits != IDLE).all(1))
     few = agreed & (np.arange(samples) < 6)
-    assert np.array_equal(geometry._touched(hits, few, 12), np.isin(np.arange(12), hits[few]))
+    assert np.array_equal(touched(hits, 12, few), np.isin(np.arange(12), hits[few]))
 
 
 @pytest.mark.parametrize("views", [3, 4, 9])

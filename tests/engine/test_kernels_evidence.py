@@ -4,9 +4,7 @@ import numpy as np
 import pytest
 from engine_kit import camera, picture
 from packed_kit import (
-    LAYOUTS,
     active_pixels,
-    cells_of,
     differences,
     everywhere,
     noise_image,
@@ -25,11 +23,6 @@ from mvos_stream.engine.tracking.clock import Clock
 from mvos_stream.engine.tracking.fixed import FixedCues
 
 SHAPE = (38, 45)
-
-
-@pytest.fixture(params=LAYOUTS)
-def cells(request, rng):
-    return cells_of(rng, request.param)
 
 
 @pytest.fixture

@@ -12,8 +12,7 @@ from mvos_stream.engine.features.cells import Cells
 from mvos_stream.engine.features.raster import Raster
 from mvos_stream.engine.features.superpixels import superpixels
 from mvos_stream.engine.features.tone import pack_tones, tone_image, tones
-from mvos_stream.engine.lens import Lens
-from mvos_stream.engine.sheet import IDLE, UNSEEN
+from mvos_stream.engine.lens import IDLE, UNSEEN, Lens
 from mvos_stream.engine.volume import _keep_above
 
 # Image size, cell side and share of active cells: cells cut short, odd sides, no cells, tiny images.

@@ -8,10 +8,10 @@ from engine_kit import random_sheet
 from mvos_stream.engine.evidence import appearance
 from mvos_stream.engine.features.words import COLOUR_WORDS, WORDS, histograms
 from mvos_stream.engine.graph.energy import Energy
+from mvos_stream.engine.lens import UNSEEN
 from mvos_stream.engine.search import coincidence, scene, witness
 from mvos_stream.engine.search.density import density, rows_of
 from mvos_stream.engine.search.shade import shades
-from mvos_stream.engine.sheet import UNSEEN
 
 
 def random_hits(rng, samples=60, views=3, per_view=5):

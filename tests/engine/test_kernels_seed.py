@@ -3,8 +3,6 @@
 import numpy as np
 import pytest
 from packed_kit import (
-    LAYOUTS,
-    cells_of,
     packed,
 )
 
@@ -14,11 +12,6 @@ from mvos_stream.engine.evidence.change import Change
 from mvos_stream.engine.features.pixels import LATTICE_WORDS
 
 SHAPE = (38, 45)
-
-
-@pytest.fixture(params=LAYOUTS)
-def cells(request, rng):
-    return cells_of(rng, request.param)
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import pytest
 from engine_kit import random_sheet
 
 from mvos_stream.engine.graph.energy import NO_LINKS, Links
-from mvos_stream.engine.sheet import IDLE
+from mvos_stream.engine.lens import IDLE
 from mvos_stream.engine.tracking import parts, standing
 from mvos_stream.engine.tracking.dissent import AGREED, HIDDEN
 from mvos_stream.engine.tracking.geometry import empty_ray

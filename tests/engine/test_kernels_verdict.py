@@ -11,8 +11,9 @@ from mvos_stream.engine.features.cells import Cells
 from mvos_stream.engine.features.grids import grow
 from mvos_stream.engine.features.superpixels import superpixels
 from mvos_stream.engine.features.tone import tones
+from mvos_stream.engine.lens import IDLE
 from mvos_stream.engine.links.adjacent import adjacent
-from mvos_stream.engine.sheet import IDLE, Sheet, Shot
+from mvos_stream.engine.sheet import Sheet, Shot
 from mvos_stream.engine.stage import Stage
 from mvos_stream.engine.tracking import geometry, sampler, standing
 from mvos_stream.engine.tracking.dissent import AGREED

@@ -16,11 +16,9 @@ def padded(values: Array, unseen: float, idle: float) -> Array:
     return np.concatenate([values, np.array([unseen, idle], values.dtype)])
 
 
-def touched(hits: Array, count: int) -> Array:
-    """Whether any of the samples falls on each of `count` superpixels."""
-    marked = np.zeros(count + 2, bool)
-    marked[hits] = True
-    return marked[:count]
+def touched(hits: Array, count: int, chosen: Array | None = None) -> Array:
+    """Whether any of the samples, or of the `chosen` ones, falls on each of `count` superpixels."""
+    return _touched(hits, np.ones(len(hits), bool) if chosen is None else chosen, count)
 
 
 def summed(hits: Array, values: Array) -> Array:
@@ -59,6 +57,15 @@ def sample_nodes(hits: Array, gains: Array, strength: Array) -> tuple[Array, Edg
     sample, view = np.nonzero(hits >= 0)
     cost = (gains[sample] * strength[view]).astype(np.float32)
     return gains[: len(hits)], Edges(sample.astype(np.int32), hits[sample, view], cost, np.zeros_like(cost))
+
+
+@kernel
+def _touched(hits: Array, chosen: Array, count: int) -> Array:
+    marked = np.zeros(count + 2, np.bool_)
+    for sample in range(len(hits)):
+        for view in range(hits.shape[1]):
+            marked[hits[sample, view]] |= chosen[sample]
+    return marked[:count]
 
 
 @kernel

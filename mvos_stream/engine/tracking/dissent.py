@@ -12,7 +12,7 @@ import numpy as np
 
 from mvos_stream.core.arrays import Array
 from mvos_stream.engine.kernel import kernel
-from mvos_stream.engine.sheet import IDLE, UNSEEN
+from mvos_stream.engine.lens import IDLE, UNSEEN
 from mvos_stream.engine.window import Layer
 
 NEUTRAL, SURE = 0.25, 2.5  # doubt begins below these log-odds, and is whole this much lower

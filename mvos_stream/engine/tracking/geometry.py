@@ -8,7 +8,8 @@ import numpy as np
 
 from mvos_stream.core.arrays import Array
 from mvos_stream.engine.kernel import kernel
-from mvos_stream.engine.sheet import IDLE, UNSEEN
+from mvos_stream.engine.lens import IDLE, UNSEEN
+from mvos_stream.engine.links.samples import touched
 from mvos_stream.engine.tracking.blame import blame_views
 from mvos_stream.engine.tracking.dissent import AGREED, HIDDEN, UNSURE, Poll
 from mvos_stream.engine.tracking.rounds import ask_in_rounds
@@ -57,7 +58,7 @@ def judge(layer: Layer, odds: Array, trust: Array, sampler: Sampler, rng: np.ran
     gains = _share_out(answers.hits, answers.doubts, budget, CHOOSY / poll.allowance)
     nodes = np.flatnonzero(is_node & (gains > 0.02 * GAIN))[:SAMPLE_NODES]
     on_stage = (answers.total < HIDDEN) & stage.holds(answers.points, seen.T, shots)
-    anchors, staged = (_touched(hits, some, layer.count) for some in (on_stage & agreed, on_stage))
+    anchors, staged = (touched(hits, layer.count, some) for some in (on_stage & agreed, on_stage))
     points, solid = answers.points.compress(agreed, axis=0), hits.compress(agreed, axis=0)
     blame = blame_views(layer, likely, answers.doubts, answers.best.take(nearest))
     alike = _alike(answers.hits, undenied, np.concatenate([sheet.regions.tone for sheet in layer.sheets]))
@@ -91,16 +92,6 @@ def _tally(
         agreed[sample], undenied[sample] = dissent < most_agreed, most <= unsure + 0.01
         is_node[sample] = is_active & (total[sample] > 0)  # one that no view doubts would change nothing
     return moved, seen, agreed, undenied, is_node
-
-
-@kernel
-def _touched(hits: Array, chosen: Array, count: int) -> Array:
-    """Per superpixel, whether a chosen sample falls on it."""
-    marked = np.zeros(count + 2, np.bool_)
-    for sample in range(len(hits)):
-        for view in range(hits.shape[1]):
-            marked[hits[sample, view]] |= chosen[sample]
-    return marked[:count]
 
 
 @kernel

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from mvos_stream.core.arrays import Array
 from mvos_stream.core.faults import Fault
-from mvos_stream.engine.sheet import UNSEEN
+from mvos_stream.engine.lens import UNSEEN
 from mvos_stream.engine.stage import Stage
 from mvos_stream.engine.tracking.standing import TRUSTED
 from mvos_stream.engine.tracking.view import View
