@@ -79,6 +79,14 @@ def engine_options(command: Command) -> Command:
     return command
 
 
+keys_option = click.option(
+    "--keys",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="This program's own folder of those that `mvos keys` made.",
+)
+
+
 def name_list(text: str) -> list[str]:
     """The type of an option that takes names with commas between them."""
     return [name.strip() for name in text.split(",") if name.strip()]
