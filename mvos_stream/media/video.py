@@ -60,7 +60,7 @@ class VideoReader:
     def _opened(self) -> Iterator[tuple[InputContainer, VideoStream]]:
         try:
             # An absolute path, or FFmpeg would read a folder called "take:1" as a protocol.
-            with av.open(str(self.path.absolute()), metadata_errors="ignore") as container:
+            with av.open(str(self.path.absolute())) as container:
                 if not container.streams.video or container.streams.video[0].codec_context is None:
                     raise InputError(f"{self.path}: unreadable: the file holds no video that can be decoded")
                 yield container, container.streams.video[0]
