@@ -11,16 +11,20 @@ if TYPE_CHECKING:
     from mvos_stream.core.rig import Rig
     from mvos_stream.media.take import Take
     from mvos_stream.segmenter import Segmenter
+    from mvos_stream.wire.async_subscriber import AsyncMaskSubscriber
+    from mvos_stream.wire.control import NodeControl
     from mvos_stream.wire.publisher import FramePublisher
     from mvos_stream.wire.subscriber import MaskSubscriber
 
 __all__ = [
+    "AsyncMaskSubscriber",
     "Camera",
     "Fault",
     "FramePublisher",
     "InputError",
     "Instant",
     "MaskSubscriber",
+    "NodeControl",
     "Pose",
     "Result",
     "Rig",
@@ -30,12 +34,14 @@ __all__ = [
 
 # Loaded on first use, so that a publisher or subscriber never pays for numba.
 _HOMES = {
+    "AsyncMaskSubscriber": "wire.async_subscriber",
     "Camera": "core.camera",
     "Fault": "core.faults",
     "FramePublisher": "wire.publisher",
     "InputError": "core.errors",
     "Instant": "core.instant",
     "MaskSubscriber": "wire.subscriber",
+    "NodeControl": "wire.control",
     "Pose": "core.camera",
     "Result": "core.instant",
     "Rig": "core.rig",

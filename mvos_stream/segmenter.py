@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -88,16 +89,31 @@ class Segmenter:
         warm_up(self.options.method, self.options.superpixels)
         self._finisher.warm_up()
 
-    def push(self, instant: Frames) -> list[Result]:
+    def push(self, instant: Frames, strokes: Mapping[str, Image] | None = None) -> list[Result]:
         """Take one instant, and return the result that has become final, `lookahead` instants back, if any.
 
-        An instant that raises InputError changes nothing.
+        `strokes` are painted on this instant, by camera. An instant that raises InputError changes nothing.
         """
-        return list(map(self._finisher.finish, self._engine.push(*self._prepare(instant))))
+        return self._finished(self._engine.push(*self._prepare(instant, strokes)))
 
     def flush(self) -> list[Result]:
         """The results that the lookahead still holds back. The next instant starts a new take."""
-        return list(map(self._finisher.finish, self._engine.flush()))
+        return self._finished(self._engine.flush())
+
+    def set_backgrounds(self, backgrounds: Mapping[str, Image] | None) -> list[Result]:
+        """Use these plates in place of all earlier ones. Returns what the lookahead held back."""
+        return self._finished(self._engine.set_plates(backgrounds or {}))
+
+    def set_volume(self, volume: ArrayLike | None) -> list[Result]:
+        """Use this box, or with None the cameras' common volume. Returns what the lookahead held back."""
+        options = replace(self.options, volume=None if volume is None else read_box(volume))
+        results = self._engine.set_box(options.volume)
+        self.options = options
+        return self._finished(results)
+
+    def reset(self) -> list[Result]:
+        """Forget all but the plates and the volume, and go on with the take. Returns what was held back."""
+        return self._finished(self._engine.reset())
 
     def run(self, instants: Iterable[Frames]) -> Iterator[Result]:
         """The results of one take, from its start, whatever was pushed before."""
@@ -116,14 +132,19 @@ class Segmenter:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _prepare(self, instant: Frames) -> tuple[Instant, dict[str, Array]]:
+    def _finished(self, results: list[Result]) -> list[Result]:
+        return list(map(self._finisher.finish, results))
+
+    def _prepare(
+        self, instant: Frames, painted: Mapping[str, Image] | None = None
+    ) -> tuple[Instant, dict[str, Array]]:
         if not isinstance(instant, Instant):
             if not isinstance(instant, Mapping):
                 raise InputError(f"expected an Instant or {{camera: image}}, not {type(instant).__name__}")
             index = self._engine.next_index
             instant = Instant(index, round(index * 1e9 / (self.rig.fps or DEFAULT_FPS)), instant)
         guides = {}
-        for name, strokes in (self.strokes or {}).get(instant.index, {}).items():
+        for name, strokes in {**(self.strokes or {}).get(instant.index, {}), **(painted or {})}.items():
             self.rig[name].check_image(strokes, f"the strokes of frame {instant.index}")
             guides[name] = stroke_odds(strokes, Raster.of(self.rig[name].size))
         return instant, guides

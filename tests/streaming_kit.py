@@ -73,7 +73,7 @@ def running_node(take, *options, addresses=(ANY_PORT, ANY_PORT)):
     with started("node", "--rig", take / "cameras.json", *plates, *ports, *options) as node:
         line = read_line(node, node.stdout, COMPILE_S)
         assert line.startswith("ready"), ending(node)
-        node.frames, node.masks = (word.split("=")[1] for word in line.split()[1:])
+        vars(node).update(word.split("=") for word in line.split()[1:])
         yield node
 
 

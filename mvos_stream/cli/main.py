@@ -15,6 +15,9 @@ COMMANDS = {
     "node": "Segment live camera streams and publish the masks.",
     "replay": "Send a recorded take to a node, as if live.",
     "record": "Write a node's masks to a folder.",
+    "status": "Show how a running node and its cameras are doing.",
+    "control": "Take a plate, send strokes, set the volume or reset a running node.",
+    "keys": "Make the keys for a studio of several hosts.",
 }
 
 

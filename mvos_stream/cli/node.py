@@ -1,26 +1,38 @@
 """`mvos node`."""
 
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
-from mvos_stream.cli.options import engine_options, name_list
+from mvos_stream.cli.options import engine_options, keys_option, name_list
 from mvos_stream.cli.process import loading, reuse_freed_memory, spare_opencv_threads
 from mvos_stream.wire.defaults import DEADLINE_S, FRAMES_ADDRESS, MASKS_ADDRESS
 
 
 @click.command("node")
 @click.option(
-    "--rig", required=True, type=click.Path(path_type=Path), metavar="FILE", help="The cameras.json."
+    "--rig",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="The cameras.json. Without it, frames are only matched and passed on, for watching and recording.",
 )
 @click.option("--frames", default=FRAMES_ADDRESS, metavar="ADDR", help="Where publishers send frames.")
 @click.option("--masks", default=MASKS_ADDRESS, metavar="ADDR", help="Where subscribers get masks.")
+@click.option("--broadcast", metavar="ADDR", help="Also send the masks on a PUB socket, a topic per camera.")
+@click.option("--metrics", metavar="[HOST:]PORT", help="Serve the status as Prometheus metrics.")
 @click.option(
     "--background", type=click.Path(path_type=Path), metavar="DIR", help="Plates: DIR/<camera>.png or .jpg."
 )
-@click.option("--cameras", type=name_list, metavar="A,B", help="Use these cameras of the rig only.")
+@click.option(
+    "--state",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="Keep the plates and the volume that `mvos control` sets here, and start with them.",
+)
+@click.option("--cameras", type=name_list, metavar="A,B", help="Use these cameras only.")
 @click.option(
     "--deadline",
     type=click.IntRange(1, 10_000),
@@ -28,31 +40,45 @@ from mvos_stream.wire.defaults import DEADLINE_S, FRAMES_ADDRESS, MASKS_ADDRESS
     metavar="MS",
     help="How long a live instant waits for a late view.",
 )
+@keys_option
 @click.option(
     "--trusted-network",
     is_flag=True,
-    help="Allow addresses other than loopback. Whoever reaches them can see and send frames.",
+    help="Allow addresses other than loopback without keys. Whoever reaches them has the run of the node.",
 )
 @engine_options
-def command(frames: str, masks: str, deadline: int, trusted_network: bool, **settings: Any) -> None:
+def command(deadline: int, cameras: list[str] | None, **settings: Any) -> None:
     """Segment live camera streams and publish the masks, until Ctrl-C.
 
-    The node binds both addresses, and prints a line that starts with `ready` once it can take frames.
+    The node binds its addresses, and prints a line that starts with `ready` once it can take frames.
     """
     from mvos_stream.studio.stopping import interruptible
 
-    with suppress(KeyboardInterrupt), interruptible():
+    with suppress(KeyboardInterrupt), interruptible(), ExitStack() as stack:
         reuse_freed_memory()
         with loading():
-            from mvos_stream.studio.serve import open_segmenter, serve
+            from dataclasses import fields
 
-        with open_segmenter(**settings) as segmenter:
-            spare_opencv_threads(len(segmenter.rig.cameras))
-            serve(
-                segmenter,
-                frames,
-                masks,
-                deadline_s=deadline / 1000,
-                trusted_network=trusted_network,
-                on_ready=lambda frames, masks: click.echo(f"ready frames={frames} masks={masks}"),
-            )
+            from mvos_stream.studio.doors import Network
+
+            network = Network(**{field.name: settings.pop(field.name) for field in fields(Network)})
+            from mvos_stream.studio.serve import open_setup, serve
+
+        setup = None
+        if settings["rig"] is None:
+            _refuse_without_rig(list(settings))
+        else:
+            setup = open_setup(cameras=cameras, **settings)
+            spare_opencv_threads(len(stack.enter_context(setup.segmenter).rig.cameras))
+        serve(setup, network, deadline / 1000, _say_ready, cameras)
+
+
+def _refuse_without_rig(names: list[str]) -> None:
+    for name in names:
+        is_given = click.get_current_context().get_parameter_source(name) is not ParameterSource.DEFAULT
+        if is_given and name != "state":  # a studio file may name its state before there is a rig
+            raise click.UsageError(f"--{name} needs --rig: a node without one makes no masks")
+
+
+def _say_ready(addresses: dict[str, str]) -> None:
+    click.echo(" ".join(["ready", *(f"{name}={address}" for name, address in addresses.items())]))

@@ -7,6 +7,7 @@ from typing import TypeVar
 import click
 
 from mvos_stream.core.options import MAX_GROW_PX, MAX_WINDOW, METHODS, STARTS, SUPERPIXELS, Options
+from mvos_stream.wire.defaults import MASKS_ADDRESS
 
 Command = TypeVar("Command", bound=Callable[..., object])
 
@@ -79,6 +80,9 @@ def engine_options(command: Command) -> Command:
     return command
 
 
+node_option = click.option(
+    "--from", "--to", "address", default=MASKS_ADDRESS, metavar="ADDR", help="The node's masks address."
+)
 keys_option = click.option(
     "--keys",
     type=click.Path(path_type=Path),

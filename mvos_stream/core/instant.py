@@ -29,7 +29,6 @@ class Result:
     confidence: dict[str, float]  # 0 to 1: how well the view's mask agrees with the other views
     capture_ns: dict[str, int]
     run: int = 0  # changes when a source starts anew
-    frames: dict[str, Image] = field(
-        default_factory=dict
-    )  # the images that the masks belong to, if asked for
+    frames: dict[str, Image] = field(default_factory=dict)  # those that the masks belong to, if asked for
     faults: dict[str, tuple[Fault, ...]] = field(default_factory=dict)  # only of the views that have any
+    poses: dict[str, Pose] = field(default_factory=dict)  # of the views whose cameras move

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -49,11 +49,10 @@ class Engine:
         ignored: Mapping[str, Mask] | None = None,
     ) -> None:
         self._options, self._stage = options, Stage(rig, options.volume, ignored or {}, options.superpixels)
-        self._plates = {}
-        for name, plate in plates.items():
-            rig[name].check_image(plate, "the plate")
-            self._plates[name] = Memory(self._stage.lenses[name].raster.shrink(plate))
+        self._plates = self._shrunk(plates)
         self.learned: Learned = {}
+        self._last: Instant | None = None
+        self._empty: dict[str, list[Image]] = {}  # the frames so far of plates that are being taken
         self.laps = Laps()
         self._workers = Workers(len(rig.cameras))
         self._restart()
@@ -77,6 +76,18 @@ class Engine:
         self._restart()
         return results
 
+    def set_plates(self, plates: Mapping[str, Image]) -> list[Result]:
+        """As the two below, it makes the engine find the subject anew, and returns the held results."""
+        before, self._plates = self._plates, self._shrunk(plates)
+        return self._renew({name: kept for name, kept in self._known().items() if name not in before})
+
+    def set_box(self, box: Sequence[float] | None) -> list[Result]:
+        self._stage.set_box(box)
+        return self._renew(self._known())
+
+    def reset(self) -> list[Result]:
+        return self._renew({name: kept for name, kept in self._memories.items() if kept.trust is None})
+
     def learn(self, instants: Iterable[tuple[Instant, Mapping[str, Array]]]) -> None:
         """Track a take without drawing its masks, and keep what that shows of the empty stage."""
         self._restart()
@@ -94,15 +105,32 @@ class Engine:
     def close(self) -> None:
         self._workers.close()
 
-    def _restart(self) -> None:
+    def _shrunk(self, plates: Mapping[str, Image]) -> dict[str, Memory]:
+        for name, plate in plates.items():
+            self._stage.rig[name].check_image(plate, "the plate")
+        return {name: Memory(self._stage.lenses[name].raster.shrink(plate)) for name, plate in plates.items()}
+
+    def _known(self) -> Learned:
+        return {**self._memories, **(self._method.learned() if isinstance(self._method, Tracker) else {})}
+
+    def _renew(self, kept: Learned) -> list[Result]:
+        """A restart in the middle of a take. The stage need not be empty, so no plate is taken now."""
+        results = [self._emit() for _ in range(len(self._held))]
+        last, empty = self._last, self._empty
+        self._restart(kept)
+        self._last = last
+        self._empty = {name: frames for name, frames in empty.items() if name not in self._plates}
+        return results
+
+    def _restart(self, kept: Learned | None = None) -> None:
         self._stage.reset()
         self._window = Window(self._options.window)
-        self._last: Instant | None = None
+        self._last = None
         self._held: deque[_Held] = deque()
         self._repeats = Repeats()
         self._shown: dict[str, tuple[Patch, float]] = {}  # per view, the last outline and its confidence
-        self._memories = {**self.learned, **self._plates}
-        self._empty: dict[str, list[Image]] = {}  # the frames so far of plates that are being taken
+        self._memories = {**(self.learned if kept is None else kept), **self._plates}
+        self._empty = {}
         if self._options.start == "empty":
             self._empty = {name: [] for name in self._stage.lenses if name not in self._plates}
         parts = self._stage, self._window, self._workers
@@ -204,4 +232,9 @@ class Engine:
             {name: instant.capture_ns.get(name, instant.time_ns) for name in names},
             frames=dict(instant.images),
             faults={name: tuple(faults[name]) for name in names if faults.get(name)},
+            poses={
+                name: instant.poses.get(name) or self._stage.rig[name].pose_at(instant.index)
+                for name in names
+                if name in instant.poses or self._stage.rig[name].poses
+            },
         )

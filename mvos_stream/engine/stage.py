@@ -25,24 +25,29 @@ class Stage:
         ignored: Mapping[str, Mask],
         superpixels: str = Options.superpixels,
     ) -> None:
-        self.rig, self._box = rig, box
+        self.rig = rig
         self.superpixels = back_end(superpixels)
         self.lenses = {camera.name: Lens(camera, ignored.get(camera.name)) for camera in rig.cameras}
-        self.volume = self._given = self._whole_volume(rig)
+        self.set_box(box)
         self.moving: set[str] = set()
         self.reset()
 
     def reset(self) -> None:
-        cameras, self.volume, self._floored = self.rig.cameras, self._given, self.rig
+        self.volume: Volume = self._given
+        cameras, self._floored = self.rig.cameras, self.rig
         self.moving = {
             camera.name for camera in cameras if not all(_same(pose, camera.pose) for pose in camera.poses)
         }
+
+    def set_box(self, box: Sequence[float] | None) -> None:
+        """It holds from the next reset. Raises InputError, and changes nothing, if no two cameras see it."""
+        self._given, self._box = self._whole_volume(self.rig, box), box
 
     def lay_floor(self, plane: Array) -> None:
         """Use a floor that was found, until the next reset."""
         floored = replace(self.rig, up=plane[:3], floor=float(plane[3]))
         with suppress(InputError):  # it lies above the volume, so it is no floor
-            self.volume, self._floored = self._whole_volume(floored), floored
+            self.volume, self._floored = self._whole_volume(floored, self._box), floored
 
     def place(self, name: str, pose: Pose) -> Pose:
         """The pose to work with. A camera counts as moving from the first that is not the rig's."""
@@ -76,8 +81,8 @@ class Stage:
         by_name = dict(zip(self.lenses, self.volume.wide, strict=True))
         return np.array([by_name[shot.name] for shot in shots])
 
-    def _whole_volume(self, rig: Rig) -> Volume:
-        return Volume(rig, list(self.lenses.values()), [camera.pose for camera in rig.cameras], self._box)
+    def _whole_volume(self, rig: Rig, box: Sequence[float] | None) -> Volume:
+        return Volume(rig, list(self.lenses.values()), [camera.pose for camera in rig.cameras], box)
 
 
 def _same(first: Pose, second: Pose) -> bool:

@@ -24,14 +24,14 @@ class StrokeFolder(Mapping[int, Mapping[str, Image]]):
             for path in files_in(subfolder, IMAGE_SUFFIXES) if name in rig.names else []:
                 if not DIGITS.fullmatch(path.stem):
                     raise InputError(f"{path}: a stroke image is named by its frame number, like 000000.png")
-                rig[name].check_image(_read_strokes(path), str(path))
+                rig[name].check_image(read_strokes(path), str(path))
                 if (other := self._paths.setdefault(int(path.stem), {}).setdefault(name, path)) != path:
                     raise InputError(f"{path}: {other.name} holds strokes for the same frame: remove one")
         if not self._paths:
             raise InputError(f"{folder}: it holds no strokes: expected files like {rig.names[0]}/000000.png")
 
     def __getitem__(self, index: int) -> dict[str, Image]:
-        return {name: _read_strokes(path) for name, path in self._paths[index].items()}
+        return {name: read_strokes(path) for name, path in self._paths[index].items()}
 
     def __contains__(self, index: object) -> bool:
         return index in self._paths
@@ -43,7 +43,7 @@ class StrokeFolder(Mapping[int, Mapping[str, Image]]):
         return len(self._paths)
 
 
-def _read_strokes(path: Path) -> Image:
+def read_strokes(path: Path) -> Image:
     """Editors keep a colour under erased pixels, so whatever is mostly transparent becomes black."""
     image: Image = read_image(path)
     stored = read_image(path, cv2.IMREAD_UNCHANGED)

@@ -3,16 +3,18 @@
 import logging
 import math
 import time
-from collections import Counter, deque
+from collections import deque
 from dataclasses import dataclass
 
 from mvos_stream.core.errors import InputError
-from mvos_stream.core.rig import Rig
 from mvos_stream.studio.desk import Desk, Peer, Send, Status
+from mvos_stream.studio.node_clock import NodeClock
+from mvos_stream.studio.roster import Roster
+from mvos_stream.studio.vitals import Vitals
 from mvos_stream.studio.work import Job, Run
 from mvos_stream.wire.frames import Moment, View, read_frame
 from mvos_stream.wire.matching import Matcher
-from mvos_stream.wire.messages import Malformed, Message, pack
+from mvos_stream.wire.messages import MAX_RATE, Malformed, Message, pack
 
 LEASE_S = 2.0  # a publisher that is silent for this long loses its cameras to one that asks
 WINDOW = 4
@@ -22,6 +24,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(eq=False, kw_only=True)
 class Publisher(Peer):
+    cameras: tuple[str, ...]
     run: Run | None = None  # of a lossless publisher, which has it to itself
     last_index: int = -1
 
@@ -29,20 +32,22 @@ class Publisher(Peer):
 class Intake(Desk[Publisher]):
     role = "publisher"
 
-    def __init__(self, rig: Rig, send: Send, status: Status, deadline_s: float) -> None:
-        super().__init__(rig, send, status)
+    def __init__(
+        self, roster: Roster, send: Send, status: Status, clock: NodeClock, vitals: Vitals, deadline_s: float
+    ) -> None:
+        super().__init__(roster, send, status, clock)
         self.jobs: deque[Job] = deque()
         self.run: Run | None = None
         self.dropped = 0  # whole instants that the engine had no time for
-        self.frames: Counter[str] = Counter()
-        self._deadline_s = deadline_s
-        self._matcher = Matcher(rig, deadline_s)
-        self._unmatched_before = self._last_run_id = 0
+        self._vitals, self._deadline_s = vitals, deadline_s
+        self._matcher = self._new_matcher()
+        self._last_run_id = 0
         self._ticked_at = -math.inf
 
     @property
-    def unmatched(self) -> int:
-        return self._unmatched_before + self._matcher.unmatched
+    def held(self) -> list[str]:
+        """The cameras that have a publisher."""
+        return [name for peer in self.peers.values() for name in peer.cameras]
 
     def holder_of(self, camera: str) -> Publisher | None:
         return next((peer for peer in self.peers.values() if camera in peer.cameras), None)
@@ -50,7 +55,8 @@ class Intake(Desk[Publisher]):
     def tick(self, now: float) -> None:
         """Call once all that came before `now` has been received."""
         self._ticked_at = now
-        self._match(now)
+        if self.run:
+            self._match(now)
 
     def take_job(self) -> Job:
         job = self.jobs.popleft()
@@ -64,20 +70,23 @@ class Intake(Desk[Publisher]):
         for peer in [peer for peer in self.peers.values() if peer.run and peer.run.finished]:
             self._release(peer)
 
-    def _admit(self, route: bytes, hello: Message, now: float) -> Publisher:
-        cameras, lossless, seq = self._cameras_of(hello), hello.flag("lossless"), hello.integer("seq")
+    def _admit(self, route: bytes, hello: Message, earlier: Publisher | None, now: float) -> Publisher:
+        cameras, lossless, seq = self.roster.named_in(hello), hello.flag("lossless"), hello.integer("seq")
 
         def rivals() -> list[Publisher]:
-            peers = self.peers.values()
+            peers = [peer for peer in self.peers.values() if peer is not earlier]
             return [peer for peer in peers if lossless or peer.lossless or set(cameras) & set(peer.cameras)]
 
         if rivals():
-            self.announce()  # one that was killed frees its cameras at once
+            self.announce(self._status())  # one that was killed frees its cameras at once
         for rival in rivals():
             if now - rival.heard_at < LEASE_S:
                 if shared := set(cameras) & set(rival.cameras):
                     raise InputError(f"camera {min(shared)} is already sent by another publisher")
                 raise InputError("a lossless run needs the node to itself, and another publisher is sending")
+        self.roster.enrol(cameras)
+        if earlier and (lossless or earlier.lossless):
+            self._part_with(earlier)
         for rival in rivals():
             self.refuse(rival.route, InputError(f"camera {rival.cameras[0]} went to another publisher"), now)
             self._part_with(rival)
@@ -96,14 +105,20 @@ class Intake(Desk[Publisher]):
             self._credit(peer, seq)
         views = read_frame(message)
         for view in views:
-            view.check(self.rig)
+            view.check(self.roster.rig)
             if view.camera not in peer.cameras:
                 raise InputError(f"camera {view.camera} was not named in this publisher's hello")
         if peer.lossless:
             self._queue_lossless(peer, views, seq, now)
-        else:
+        elif peer.allowance.spend(now):
+            views = [self._clock.steadied(view) for view in views]
+            for view in views:
+                self._vitals.add_frame(view, now, self._clock.now_ns())
             self._add_live(views, now)
-        self.frames.update(view.camera for view in views)
+        else:  # its sender is not told: that would end a program whose other frames are fine
+            self.refuse(
+                None, InputError(f"camera {views[0].camera} sends over {MAX_RATE} frames a second"), now
+            )
 
     def _add_live(self, views: list[View], now: float) -> None:
         self.run = self.run or self._start_run(lossless=False)
@@ -119,6 +134,7 @@ class Intake(Desk[Publisher]):
         """Queue the live instants that are due. The newest replaces any that still waits for the engine."""
         for moment in self._matcher.due(now):
             assert self.run is not None
+            self._vitals.add_moment(moment)
             kept = deque(job for job in self.jobs if job.moment is None or job.run.lossless)
             self.dropped += len(self.jobs) - len(kept)
             self.jobs = kept
@@ -133,7 +149,11 @@ class Intake(Desk[Publisher]):
         self.run = peer.run = peer.run or self._start_run(lossless=True)
         peer.last_index = index
         peer.run.received += 1
-        self.jobs.append(Job(peer.run, Moment(index, views[0].time_ns, views, now), seq))
+        for view in views:
+            self._vitals.add_frame(view, now, None)
+        moment = Moment(index, views[0].time_ns, views, now)
+        self._vitals.add_moment(moment)
+        self.jobs.append(Job(peer.run, moment, seq))
 
     def _take_end(self, peer: Publisher, message: Message) -> None:
         take, count = message.flag("take"), message.integer("count")
@@ -161,10 +181,14 @@ class Intake(Desk[Publisher]):
             self.jobs = deque(job for job in self.jobs if job.run is not peer.run or job.moment is None)
         if not self.peers:
             self._end_run()
+        for camera in peer.cameras if self.run else ():
+            if not self.holder_of(camera):
+                self._matcher.leave(camera)
 
     def _start_run(self, lossless: bool) -> Run:
         # From the wall clock, so that a restarted node does not repeat a number.
         self._last_run_id = max(self._last_run_id + 1, time.time_ns() // 1_000_000)
+        self._matcher = self._new_matcher()
         log.info("a %s run began", "lossless" if lossless else "live")
         return Run(self._last_run_id, lossless)
 
@@ -172,5 +196,8 @@ class Intake(Desk[Publisher]):
         if self.run:
             self._match(math.inf)
             self.jobs.append(Job(self.run, None))
-            self._unmatched_before = self.unmatched
-            self.run, self._matcher = None, Matcher(self.rig, self._deadline_s)
+            self.run = None
+
+    def _new_matcher(self) -> Matcher:
+        rig, cameras = self.roster.rig, self.roster.names if self.roster.is_fixed else self.held
+        return Matcher(cameras, rig.fps if rig else None, self._deadline_s, self._vitals.unmatched)

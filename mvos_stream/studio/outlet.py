@@ -3,25 +3,32 @@
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
-from mvos_stream.core.instant import Result
+from mvos_stream.core.errors import InputError
 from mvos_stream.core.laps import Laps
-from mvos_stream.core.rig import Rig
 from mvos_stream.studio.desk import Desk, Peer, Send, Status
+from mvos_stream.studio.node_clock import NodeClock
+from mvos_stream.studio.orders import Orders
+from mvos_stream.studio.roster import Roster
 from mvos_stream.wire.messages import MAX_WINDOW, Message, pack
+from mvos_stream.wire.pixels import Pixels
 from mvos_stream.wire.port import Delivery
-from mvos_stream.wire.results import TakeEnd, pack_masks, pack_take_end
+from mvos_stream.wire.results import Parcel, TakeEnd, pack_masks, pack_take_end
 
 
 @dataclass(frozen=True)
 class _Held:
-    item: Result | TakeEnd
+    item: Parcel | TakeEnd
     must_arrive: bool
 
 
 @dataclass(eq=False, kw_only=True)
 class Subscriber(Peer):
+    cameras: tuple[str, ...] | None  # None: all
+    status_only: bool
     frames: bool
+    jpeg: bool  # it can read frames that are JPEG
     soft: bool  # it can read mattes
     sent: int
     outbox: deque[_Held] = field(default_factory=deque)
@@ -31,9 +38,14 @@ class Subscriber(Peer):
 class Outlet(Desk[Subscriber]):
     role = "subscriber"
 
-    def __init__(self, rig: Rig, send: Send, status: Status) -> None:
-        super().__init__(rig, send, status)
+    def __init__(self, roster: Roster, send: Send, status: Status, clock: NodeClock, orders: Orders) -> None:
+        super().__init__(roster, send, status, clock)
         self.laps = Laps()
+        self._orders = orders
+
+    @property
+    def readers(self) -> list[Subscriber]:
+        return [peer for peer in self.peers.values() if not peer.status_only]
 
     @property
     def has_room(self) -> bool:
@@ -46,20 +58,20 @@ class Outlet(Desk[Subscriber]):
 
     @property
     def _keepers(self) -> list[Subscriber]:
-        return [peer for peer in self.peers.values() if peer.lossless]
+        return [peer for peer in self.readers if peer.lossless]
 
-    def publish(self, results: Sequence[Result], lossless: bool) -> None:
-        for peer in self.peers.values() if results else ():
+    def publish(self, parcels: Sequence[Parcel], lossless: bool) -> None:
+        for peer in self.readers if parcels else ():
             kept = deque(held for held in peer.outbox if held.must_arrive)
             if stale := len(peer.outbox) - len(kept):
                 if not peer.missed:
                     self._send(peer.route, pack("behind"))
                 peer.missed += stale
-            peer.outbox = kept + deque(_Held(result, lossless and peer.lossless) for result in results)
+            peer.outbox = kept + deque(_Held(parcel, lossless and peer.lossless) for parcel in parcels)
         self.deliver()
 
     def end_take(self, end: TakeEnd) -> None:
-        for peer in self.peers.values():
+        for peer in self.readers:
             peer.outbox.append(_Held(end, must_arrive=True))
         self.deliver()
 
@@ -76,9 +88,8 @@ class Outlet(Desk[Subscriber]):
         if peer.sent - peer.credited >= peer.window:
             return False
         packet = pack_masks(
-            held.item,
+            Parcel(held.item.result, _frames_for(peer, held.item)),
             peer.cameras,
-            peer.frames,
             peer.soft,
             seq=peer.sent + 1,
             missed=peer.missed,
@@ -89,17 +100,27 @@ class Outlet(Desk[Subscriber]):
         peer.sent, peer.missed = peer.sent + 1, 0
         return True
 
-    def _admit(self, route: bytes, hello: Message, now: float) -> Subscriber:
+    def _admit(self, route: bytes, hello: Message, earlier: Subscriber | None, now: float) -> Subscriber:
+        if not (self.roster.rig or hello.flag("frames") or hello.flag("status_only")):
+            raise InputError("this node runs without a rig, so it has no masks: ask for frames")
+        seq = hello.integer("seq")
+        lost = earlier.missed + len(earlier.outbox) + max(earlier.sent - seq, 0) if earlier else 0
         return Subscriber(
             route=route,
-            cameras=self._cameras_of(hello) if "cameras" in hello else self.rig.names,
+            cameras=self.roster.named_in(hello) if "cameras" in hello else None,
+            status_only=hello.flag("status_only"),
+            jpeg=hello.flag("jpeg"),
             lossless=hello.flag("lossless"),
             frames=hello.flag("frames"),
             soft=hello.flag("soft"),
             window=hello.integer("window", 1, MAX_WINDOW),
-            credited=hello.integer("seq"),
-            sent=hello.integer("seq"),
+            credited=seq,
+            sent=seq,
+            missed=lost,
         )
+
+    def _obey(self, peer: Subscriber, message: Message, now: float) -> None:
+        self._orders.take(message, partial(self._send, peer.route), now)
 
     def _handle(self, peer: Subscriber, message: Message, now: float) -> bool:
         if message.kind == "credit":
@@ -108,3 +129,11 @@ class Outlet(Desk[Subscriber]):
         elif message.kind == "end":
             self._part_with(peer)
         return message.kind in ("credit", "end")
+
+
+def _frames_for(peer: Subscriber, parcel: Parcel) -> dict[str, Pixels]:
+    """As they came, if it can read that or the node decodes none."""
+    if not peer.frames:
+        return {}
+    decoded = parcel.result.frames
+    return parcel.pixels if peer.jpeg or not decoded else {name: Pixels.of(decoded[name]) for name in decoded}

@@ -45,9 +45,9 @@ def replay(take: Take, address: str, tally: Tally, *, loop: bool = False, lossle
         closing(_instants(take, loop, sender)) as instants,
     ):
         link = sender.link
-        if not link.wait_while_answered(lambda: link.rig is not None):
+        if not link.wait_while_answered(lambda: link.session is not None):
             log.info("waiting for a node at %s", address)
-            link.wait_for_rig()
+            link.wait_for_welcome()
         if lossless:
             _send_all(instants, sender, tally)
         else:

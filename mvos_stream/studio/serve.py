@@ -1,81 +1,102 @@
 """The node's loop. The engine has a thread of its own, so that a slow instant stalls no client."""
 
+import logging
 import socket
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
 import zmq
 
-from mvos_stream.core.errors import InputError
 from mvos_stream.core.rig import Rig
 from mvos_stream.media.plates import load_plates
-from mvos_stream.segmenter import Segmenter, segmenter_from_files
+from mvos_stream.segmenter import segmenter_from_files
+from mvos_stream.studio.doors import Doors, Network
 from mvos_stream.studio.node import Node
-from mvos_stream.studio.work import Job, Outcome, Performer
-from mvos_stream.wire.addresses import is_local
-from mvos_stream.wire.messages import MAX_HEADER_BYTES, MAX_PART_BYTES
-from mvos_stream.wire.port import Port
+from mvos_stream.studio.orders import Order
+from mvos_stream.studio.roster import Roster
+from mvos_stream.studio.setup import Setup
+from mvos_stream.studio.work import Job, Outcome, Performer, relay
 
 _TICK_MS = 20
 
+log = logging.getLogger(__name__)
 
-def open_segmenter(
-    rig: Path, background: Path | None, cameras: Sequence[str] | None, strokes: Path | None, **options: Any
-) -> Segmenter:
-    """A segmenter from a node's files. `options` are `ignore` and the fields of `Options`."""
+
+def open_setup(
+    rig: Path,
+    background: Path | None,
+    cameras: Sequence[str] | None,
+    strokes: Path | None,
+    state: Path | None,
+    **options: Any,
+) -> Setup:
+    """From a node's files. `options` are `ignore` and the fields of `Options`."""
     whole = Rig.load(rig)
     chosen = whole if cameras is None else whole.select(cameras)
-    plates = None if background is None else load_plates(background, chosen)
-    return segmenter_from_files(rig, whole, chosen, plates, strokes, **options)
+    plates = {} if background is None else load_plates(background, chosen)
+    return Setup(segmenter_from_files(rig, whole, chosen, plates, strokes, **options), plates, state)
 
 
 def serve(
-    segmenter: Segmenter,
-    frames_address: str,
-    masks_address: str,
-    *,
+    setup: Setup | None,
+    network: Network,
     deadline_s: float,
-    trusted_network: bool,
-    on_ready: Callable[[str, str], None],
+    on_ready: Callable[[dict[str, str]], None],
+    cameras: Sequence[str] | None = None,
 ) -> None:
-    """Run until interrupted. `on_ready` gets the two addresses as they were bound."""
-    for address in (frames_address, masks_address):
-        if not is_local(address) and not trusted_network:
-            raise InputError(
-                f"{address} is not a loopback address, and the stream has no encryption or access control: "
-                "pass --trusted-network if everyone who can reach it may see and send frames"
-            )
-    with (
-        closing(Port(frames_address, MAX_PART_BYTES)) as frames,
-        closing(Port(masks_address, MAX_HEADER_BYTES)) as masks,
-    ):
-        segmenter.warm_up()
-        on_ready(frames.address, masks.address)
-        _loop(Node(segmenter.rig, frames.send, masks.send, deadline_s), segmenter, frames, masks)
+    """Run until interrupted. `on_ready` gets the addresses as they were bound.
+
+    Without a setup, the node only matches frames: those of `cameras`, or else of any that come.
+    """
+    roster = Roster(setup.segmenter.rig if setup else None, cameras)
+    with ExitStack() as stack:
+        doors = stack.enter_context(closing(Doors(network, roster.rig)))
+        if setup:
+            setup.segmenter.warm_up()
+        else:
+            log.info("there is no --rig, so frames are matched and passed on, and there are no masks")
+        node = Node(roster, doors.frames.send, doors.masks.send, deadline_s, setup)
+        if doors.broadcast:
+            node.on_result.append(doors.broadcast.send_masks)
+            node.on_status.append(doors.broadcast.send_status)
+        if doors.metrics:
+            node.on_status.append(doors.metrics.show)
+        performer = stack.enter_context(closing(Performer(setup))) if setup else None
+        for port in (doors.frames, doors.masks):
+            port.count_hang_ups()  # clients that tired of the warm-up are nobody's fault
+        on_ready(doors.addresses)
+        _loop(node, performer, doors)
 
 
-def _loop(node: Node, segmenter: Segmenter, frames: Port, masks: Port) -> None:
+def _loop(node: Node, performer: Performer | None, doors: Doors) -> None:
     bell, ear = socket.socketpair()  # the engine rings when it is done, which ends the poll
     poller = zmq.Poller()
-    for source in (frames.socket, masks.socket, ear):
+    for source in (doors.frames.socket, doors.masks.socket, ear):
         poller.register(source, zmq.POLLIN)
-    running: tuple[Job, Future[Outcome]] | None = None
-    with bell, ear, closing(Performer(segmenter)) as performer, ThreadPoolExecutor(1, "engine") as engine:
+    running: tuple[Job | Order, Future[Outcome]] | None = None
+    with bell, ear, ThreadPoolExecutor(1, "engine") as engine:
         while True:
             poller.poll(_TICK_MS)
             now = time.monotonic()
-            for port, desk in ((frames, node.intake), (masks, node.outlet)):
+            node.begin_turn(now)
+            node.denied = doors.keys.denied if doors.keys else 0
+            for port, desk in ((doors.frames, node.intake), (doors.masks, node.outlet)):
+                hang_ups = port.count_hang_ups()
                 for route, packet in port.receive():
                     desk.receive(route, packet, now)
+                desk.note_hang_ups(hang_ups, now)
             if running and running[1].done():
                 ear.recv(1)
                 node.finish(running[0], running[1].result(), now)
                 running = None
             node.tick(now)
-            if not running and (job := node.next_job(time.monotonic())):
-                running = job, engine.submit(performer.perform, job)
-                running[1].add_done_callback(lambda _: bell.send(b"!"))
+            while not running and (task := node.next_task(time.monotonic())):
+                if performer:
+                    running = task, engine.submit(performer.perform, task)
+                    running[1].add_done_callback(lambda _: bell.send(b"!"))
+                elif isinstance(task, Job):
+                    node.finish(task, relay(task), now)

@@ -3,13 +3,16 @@
 from dataclasses import dataclass, field, replace
 
 from mvos_stream.core.arrays import Image
+from mvos_stream.core.camera import Pose
 from mvos_stream.core.errors import InputError
 from mvos_stream.core.instant import Instant, Result
 from mvos_stream.core.laps import Laps, spent_since
 from mvos_stream.engine.workers import Workers
-from mvos_stream.segmenter import Segmenter
+from mvos_stream.studio.orders import Order
+from mvos_stream.studio.setup import Setup
 from mvos_stream.studio.timing import Timing
 from mvos_stream.wire.frames import Moment, View
+from mvos_stream.wire.results import Parcel
 
 
 @dataclass(eq=False)
@@ -34,41 +37,71 @@ class Job:
 
 @dataclass(frozen=True)
 class Outcome:
-    results: list[Result] = field(default_factory=list)
+    parcels: list[Parcel] = field(default_factory=list)
     refusals: dict[str, InputError] = field(default_factory=dict)  # by camera
     seconds: dict[str, float] = field(default_factory=dict)  # by stage; empty if the engine took no instant
+    failure: InputError | None = None  # of an order
+
+
+def relay(job: Job) -> Outcome:
+    """What a node without a rig does with a job: it passes the frames on as they came."""
+    if (moment := job.moment) is None:
+        return Outcome()
+    result = Result(moment.index, moment.time_ns, {}, {}, _stamps(moment), job.run.id, poses=_poses(moment))
+    return Outcome([Parcel(result, {view.camera: view.pixels for view in moment.views})])
 
 
 class Performer:
-    """Does jobs, one at a time. Frames are decoded here, so that a dropped instant costs nothing."""
+    """Does jobs and orders, one at a time. Frames are decoded here, so a dropped instant costs nothing."""
 
-    def __init__(self, segmenter: Segmenter) -> None:
-        self._segmenter = segmenter
-        self._decoders = Workers(len(segmenter.rig.cameras))
+    def __init__(self, setup: Setup) -> None:
+        self._setup, self._segmenter = setup, setup.segmenter
+        self._decoders = Workers(len(self._segmenter.rig.cameras))
+        self._held: dict[int, Job] = {}  # by index, those whose results the lookahead holds back
 
-    def perform(self, job: Job) -> Outcome:
-        outcome = Outcome(self._segmenter.flush()) if job.moment is None else self._segment(job.moment)
-        return replace(outcome, results=[replace(result, run=job.run.id) for result in outcome.results])
+    def perform(self, task: Job | Order) -> Outcome:
+        if isinstance(task, Order):
+            return self._obey(task)
+        return Outcome(self._wrap(self._segmenter.flush())) if task.moment is None else self._segment(task)
 
     def close(self) -> None:
         self._decoders.close()
 
-    def _segment(self, moment: Moment) -> Outcome:
+    def _obey(self, order: Order) -> Outcome:
+        results: list[Result] = []
+        try:
+            results = order.work(self._setup)
+            self._setup.save()
+        except InputError as error:
+            return Outcome(self._wrap(results), failure=error)
+        return Outcome(self._wrap(results))
+
+    def _segment(self, job: Job) -> Outcome:
+        assert job.moment is not None
         laps, before = Laps(), self._segmenter.stage_seconds
-        images, refusals = self._decode(moment)
+        images, refusals = self._decode(job.moment)
         laps.end("decode")
         if not images:
             return Outcome([], refusals)
-        views = [view for view in moment.views if view.camera in images]
-        poses = {view.camera: view.pose for view in views if view.pose}
-        stamps = {view.camera: view.capture_ns for view in views}
+        moment = replace(job.moment, views=[view for view in job.moment.views if view.camera in images])
+        instant = Instant(moment.index, moment.time_ns, images, _poses(moment), _stamps(moment))
         try:
-            results = self._segmenter.push(Instant(moment.index, moment.time_ns, images, poses, stamps))
+            results = self._segmenter.push(instant, self._setup.take_strokes(images))
         except InputError as error:
             return Outcome([], dict.fromkeys(images, error) | refusals)
         laps.end("engine")
+        self._held[moment.index] = replace(job, moment=moment)
         parts = spent_since(before, self._segmenter.stage_seconds)
-        return Outcome(results, refusals, laps.seconds | {f"engine.{name}": s for name, s in parts.items()})
+        seconds = laps.seconds | {f"engine.{name}": spent for name, spent in parts.items()}
+        return Outcome(self._wrap(results), refusals, seconds)
+
+    def _wrap(self, results: list[Result]) -> list[Parcel]:
+        parcels = []
+        for result in results:
+            job = self._held.pop(result.index)
+            pixels = {view.camera: view.pixels for view in job.moment.views} if job.moment else {}
+            parcels.append(Parcel(replace(result, run=job.run.id), pixels))
+        return parcels
 
     def _decode(self, moment: Moment) -> tuple[dict[str, Image], dict[str, InputError]]:
         is_raw = all(view.pixels.encoding == "raw" for view in moment.views)  # not worth waking a thread
@@ -80,6 +113,14 @@ class Performer:
             else:
                 images[view.camera] = image
         return images, refusals
+
+
+def _stamps(moment: Moment) -> dict[str, int]:
+    return {view.camera: view.capture_ns for view in moment.views}
+
+
+def _poses(moment: Moment) -> dict[str, Pose]:
+    return {view.camera: view.pose for view in moment.views if view.pose}
 
 
 def _image(view: View) -> Image | InputError:

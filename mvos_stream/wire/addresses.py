@@ -3,12 +3,17 @@
 import errno
 import ipaddress
 import re
+import socket as system_socket
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import zmq
 
 from mvos_stream.core.errors import InputError
 from mvos_stream.wire.defaults import FRAMES_ADDRESS
+from mvos_stream.wire.keys import SocketOptions
 
+LINGER_MS = 200  # how long a last message may take to leave
 _TCP = re.compile(r"tcp://(?P<host>\[[^\]]+\]|[\w.*-]+):(?P<port>\*|[0-9]{1,5})")
 
 
@@ -25,23 +30,50 @@ def is_local(address: str) -> bool:
         return match["host"] == "localhost"
 
 
-def open_socket(
-    kind: int, address: str, *, bind: bool, options: dict[zmq.SocketOption, int]
-) -> zmq.Socket[bytes]:
-    """A socket in a context of its own, which `socket.context.destroy()` ends."""
+def connect(socket: zmq.Socket[bytes], address: str, options: SocketOptions) -> None:
+    # Without the timeout, the system would pause for up to a minute between tries at a silent host.
+    usual: SocketOptions = {zmq.IMMEDIATE: 1, zmq.CONNECT_TIMEOUT: 1000, zmq.LINGER: 0}
+    with _explaining(f"cannot connect to {address}"):
+        socket.connect(_prepare(socket, address, usual | options))
+
+
+def bind(socket: zmq.Socket[bytes], address: str, options: SocketOptions) -> str:
+    """The address as it was bound: with the real port, if it was *."""
+    # With a domain, ZeroMQ refuses its oldest framing, which a web page's request could pass for.
+    usual: SocketOptions = {zmq.ZAP_DOMAIN: b"mvos", zmq.LINGER: LINGER_MS}
+    with _explaining(f"cannot listen on {address}"):
+        if address.startswith("ipc://") and _is_served(address.removeprefix("ipc://")):
+            raise zmq.ZMQError(zmq.EADDRINUSE)  # ZeroMQ would take the file from its owner
+        socket.bind(_prepare(socket, address, usual | options))
+    return socket.getsockopt_string(zmq.LAST_ENDPOINT)
+
+
+def cause_of(error: OSError | zmq.ZMQError) -> str:
+    """Why an address could not be used."""
+    if error.errno in (zmq.EADDRINUSE, errno.EADDRINUSE):
+        return "the address is in use; is another node running?"
+    if error.errno in (zmq.EADDRNOTAVAIL, errno.EADDRNOTAVAIL, errno.ENODEV):
+        return "it is not an IP address of this machine"
+    return str(error.strerror)
+
+
+def _prepare(socket: zmq.Socket[bytes], address: str, options: SocketOptions) -> str:
     is_local(address)
-    socket: zmq.Socket[bytes] = zmq.Context().socket(kind)
-    for option, value in {zmq.LINGER: 200, zmq.IPV6: int("[" in address), **options}.items():
+    for option, value in {zmq.IPV6: int("[" in address), **options}.items():
         socket.setsockopt(option, value)
-    endpoint = address.replace("//localhost:", "//127.0.0.1:")  # ZeroMQ binds no host name
+    return address.replace("//localhost:", "//127.0.0.1:")  # ZeroMQ binds no host name
+
+
+def _is_served(path: str) -> bool:
+    with system_socket.socket(system_socket.AF_UNIX) as probe, suppress(OSError):
+        probe.connect(path)
+        return True
+    return False
+
+
+@contextmanager
+def _explaining(failure: str) -> Iterator[None]:
     try:
-        (socket.bind if bind else socket.connect)(endpoint)
+        yield
     except zmq.ZMQError as error:
-        socket.context.destroy()
-        cause = error.strerror
-        if error.errno == zmq.EADDRINUSE:
-            cause = "the address is in use; is another node running?"
-        elif error.errno in (zmq.EADDRNOTAVAIL, errno.ENODEV):
-            cause = "it is not an IP address of this machine"
-        raise InputError(f"cannot {'listen on' if bind else 'connect to'} {address}: {cause}") from None
-    return socket
+        raise InputError(f"{failure}: {cause_of(error)}") from None

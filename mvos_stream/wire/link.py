@@ -2,16 +2,19 @@
 
 import logging
 import math
+import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import zmq
 
 from mvos_stream.core.errors import InputError
 from mvos_stream.core.rig import Rig
-from mvos_stream.wire.addresses import open_socket
+from mvos_stream.wire.keys import SocketOptions
+from mvos_stream.wire.line import Line
 from mvos_stream.wire.messages import (
+    MAX_COUNT,
     MAX_PART_BYTES,
     STATUS_PERIOD_S,
     VERSION,
@@ -21,9 +24,9 @@ from mvos_stream.wire.messages import (
     unpack,
 )
 
-SILENCE_S = 3 * STATUS_PERIOD_S  # after this, a client says hello again
+SILENCE_S = 3 * STATUS_PERIOD_S  # after this, a client says hello again, and after as long again it redials
 LOST_S = 10.0  # after this, a lossless run is given up
-_TURN_S = 0.1
+TURN_S = 0.1
 
 log = logging.getLogger(__name__)
 
@@ -32,41 +35,69 @@ class StreamError(ConnectionError):
     """A stream broke off before its end. A command reports it in one line, and exits 1."""
 
 
+class FrameRefused(InputError):
+    """The node could not use one frame. The next may do."""
+
+
+def listed(cameras: Iterable[str] | None) -> list[str] | None:
+    """Cameras as a caller may name them, for a message."""
+    return None if cameras is None else [cameras] if isinstance(cameras, str) else list(cameras)
+
+
 class Link:
     def __init__(
-        self, address: str, greeting: Callable[[], dict[str, Any]], handle: Callable[[Message], None]
+        self,
+        address: str,
+        greeting: Callable[[], dict[str, Any]],
+        handle: Callable[[Message], None],
+        keys: SocketOptions,
+        is_patient: bool,
     ) -> None:
         """`greeting` gives the fields of a hello. `handle` raises InputError for a bad message."""
         self.address = address
+        self.is_patient = is_patient  # it is slow to redial: its messages are large, or none may be lost
         self.rig: Rig | None = None
         self.session: int | None = None  # None while the node does not know us
         self.status: dict[str, Any] = {}
         self.malformed = 0
         self._greeting, self._handle = greeting, handle
-        self._refusal: str | None = None
+        self._client = secrets.randbelow(MAX_COUNT)  # by which the node knows us on a new connection
+        self._refusal: InputError | None = None
+        self._was_welcomed = False
         self._heard_at: float | None = None
-        self._greeted_at = self._spoke_at = -math.inf
-        options = {zmq.IMMEDIATE: 1, zmq.MAXMSGSIZE: MAX_PART_BYTES}
-        self._socket = open_socket(zmq.DEALER, address, bind=False, options=options)
+        self._doubted_at: float | None = None  # when it noticed the silence
+        self._greeted_at = self._spoke_at = self._woke_at = -math.inf
+        self._looked_at = time.monotonic()
+        self._line = Line(address, keys)
 
     @property
     def closed(self) -> bool:
-        return self._socket.closed
+        return self._line.socket.closed
 
     @property
     def silent_s(self) -> float:
         return 0.0 if self._heard_at is None else time.monotonic() - self._heard_at
 
+    @property
+    def is_catching_up(self) -> bool:
+        """After a stall, until a ping has come back behind all that had piled up."""
+        return time.monotonic() - self._woke_at < STATUS_PERIOD_S
+
     def send(self, packet: Packet) -> bool:
         """Never waits; False if there is no connection. The parts are not copied."""
         try:
-            self._socket.send_multipart(packet, zmq.NOBLOCK, copy=False)
+            self._line.socket.send_multipart(packet, zmq.NOBLOCK, copy=False)
         except zmq.Again:
             return False
         self._spoke_at = time.monotonic()
         return True
 
-    def wait(self, done: Callable[[], bool], timeout_s: float | None = None) -> bool:
+    def wait(
+        self,
+        done: Callable[[], bool],
+        timeout_s: float | None = None,
+        turn_s: Callable[[], float] = lambda: TURN_S,
+    ) -> bool:
         """Handle messages until `done()`; False on a timeout. Raises the node's refusals as InputError."""
         if self.closed:
             raise ValueError(f"the connection to {self.address} is closed")
@@ -75,6 +106,7 @@ class Link:
             self._heard_at = started
         while True:
             self._drain()
+            self._mend()
             greeting_is_stuck = not self._greet()
             if done():
                 return True
@@ -82,43 +114,83 @@ class Link:
             if left_s <= 0:
                 return False
             if self.session is not None and time.monotonic() - self._spoke_at > STATUS_PERIOD_S:
-                self.send(pack("ping", sent_ns=time.time_ns()))
+                self._ping()
             events = zmq.POLLIN | (zmq.POLLOUT if greeting_is_stuck else 0)
-            self._socket.poll(math.ceil(1000 * min(_TURN_S, left_s)), events)
+            self._line.socket.poll(math.ceil(1000 * min(turn_s(), left_s)), events)
 
-    def wait_while_answered(self, done: Callable[[], bool]) -> bool:
+    def wait_while_answered(
+        self, done: Callable[[], bool], turn_s: Callable[[], float] = lambda: TURN_S
+    ) -> bool:
         """As `wait`, but for a short time, and not at all for a node that has gone silent."""
-        self.wait(lambda: done() or self.silent_s > SILENCE_S, SILENCE_S)
+        self.wait(lambda: done() or self.silent_s > SILENCE_S, SILENCE_S, turn_s)
         return done()
 
+    def wait_for_welcome(self, timeout_s: float | None = None) -> None:
+        if not self.wait(lambda: self._was_welcomed, timeout_s):
+            raise TimeoutError(f"{self.address}: {self.no_answer()} within {timeout_s:g} s")
+
     def wait_for_rig(self, timeout_s: float | None = None) -> Rig:
-        self.wait(lambda: self.rig is not None, timeout_s)
+        self.wait_for_welcome(timeout_s)
         if self.rig is None:
-            raise TimeoutError(f"no node answered at {self.address} within {timeout_s:g} s")
+            raise InputError(f"the node at {self.address} runs without a rig")
         return self.rig
+
+    def latest_status(self) -> dict[str, Any]:
+        self.wait(lambda: True)
+        return self.status
+
+    def no_answer(self) -> str:
+        return self._line.trouble or "no node answers there"
 
     def has_lost(self, session: int | None) -> bool:
         """A lossless run cannot outlive the session that it began in."""
-        return self.session != session or self.silent_s > LOST_S
+        return self.session != session or (self.silent_s > LOST_S and not self.is_catching_up)
 
     def lost(self) -> StreamError:
         return StreamError(f"lost the node at {self.address} in the middle of a lossless run")
 
     def close(self) -> None:
-        self._socket.context.destroy()
+        if not self.closed:
+            self.send(pack("goodbye"))
+        self._line.close()
+
+    def count_malformed(self, error: InputError) -> None:
+        self.malformed += 1
+        if self.malformed.bit_count() == 1:  # the 1st, 2nd, 4th, ...: a flood cannot fill the log
+            log.warning("bad message number %d from %s: %s", self.malformed, self.address, error)
+
+    def _ping(self) -> bool:
+        return self.send(pack("ping", sent_ns=time.time_ns()))
 
     def _greet(self) -> bool:
         """Say hello if one is due; False if it could not be sent yet."""
         now = time.monotonic()
         if now - self._greeted_at < SILENCE_S or (self.session is not None and self.silent_s < SILENCE_S):
             return True
-        if sent := self.send(pack("hello", version=VERSION, **self._greeting())):
+        if sent := self.send(pack("hello", version=VERSION, client=self._client, **self._greeting())):
             self._greeted_at = now
         return sent
 
+    def _mend(self) -> None:
+        """Redial a node that stays silent. TCP would take long to try again, and then bring stale frames."""
+        now = time.monotonic()
+        if self.session is None:
+            self._line.check_handshake()
+        if self.silent_s < SILENCE_S:
+            self._doubted_at = None
+        elif self._doubted_at is None:
+            self._doubted_at = now
+        elif now - self._doubted_at > (LOST_S if self.is_patient or self.session is None else SILENCE_S):
+            self._line.redial()
+            self.session, self._greeted_at, self._doubted_at = None, -math.inf, now
+
     def _drain(self) -> None:
-        while self._socket.poll(0):
-            packet = [part.buffer for part in self._socket.recv_multipart(copy=False)]
+        now = time.monotonic()
+        if now - self._looked_at > SILENCE_S and self.session is not None and self._ping():
+            self._woke_at = now
+        self._looked_at = now
+        while self._line.socket.poll(0):
+            packet = [part.buffer for part in self._line.socket.recv_multipart(copy=False)]
             self._heard_at = time.monotonic()
             try:
                 self._take(Message(packet))
@@ -126,21 +198,19 @@ class Link:
                 self.count_malformed(error)
         if refusal := self._refusal:
             self._refusal, self._greeted_at = None, -math.inf
-            raise InputError(refusal)
-
-    def count_malformed(self, error: InputError) -> None:
-        self.malformed += 1
-        if self.malformed.bit_count() == 1:  # the 1st, 2nd, 4th, ...: a flood cannot fill the log
-            log.warning("bad message number %d from %s: %s", self.malformed, self.address, error)
+            raise refusal
 
     def _take(self, message: Message) -> None:
         if message.kind == "hello":
-            session, (rig,) = message.integer("session"), message.expect_parts(1)
-            self.rig, self.session = Rig.from_dict(unpack(rig, MAX_PART_BYTES)), session
+            self.rig = Rig.from_dict(unpack(message.parts[0], MAX_PART_BYTES)) if message.parts else None
+            self.session, self._was_welcomed = message.integer("session"), True
         elif message.kind == "status":
             self.status = {key: value for key, value in message.data.items() if key != "type"}
+        elif message.kind == "ping":
+            self._woke_at = -math.inf
         elif message.kind == "error" and message.text("code") != "stranger":
-            self._refusal = self._refusal or message.text("text", longest=MAX_PART_BYTES)
+            kind = FrameRefused if message.flag("frame") else InputError
+            self._refusal = self._refusal or kind(message.text("text", longest=MAX_PART_BYTES))
         elif message.kind == "error" and self.session is not None:
             self.session, self._greeted_at = None, -math.inf
         self._handle(message)

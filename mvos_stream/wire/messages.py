@@ -18,6 +18,8 @@ MAX_PARTS = 2 * MAX_CAMERAS  # a mask and a frame for each
 MAX_COUNT = 1 << 53  # frame numbers and counters stay exact in any language
 MAX_TIME_NS = (1 << 63) - 1
 MAX_WINDOW = 256
+MAX_RATE = 1000  # frame messages a second, from one live publisher
+MAX_DELAY_S = 2.0
 STATUS_PERIOD_S = 0.5
 
 Part: TypeAlias = bytes | memoryview
@@ -54,10 +56,10 @@ class Fields:
     def time_ns(self, key: str) -> int:
         return self.integer(key, 0, MAX_TIME_NS)
 
-    def fraction(self, key: str) -> float:
+    def fraction(self, key: str, low: float = 0) -> float:
         value = self._typed(key, float)
-        if not 0 <= value <= 1:
-            raise Malformed(f"{key} must be from 0 to 1, not {value}")
+        if not low <= value <= 1:
+            raise Malformed(f"{key} must be from {low} to 1, not {value}")
         return value
 
     def flag(self, key: str) -> bool:

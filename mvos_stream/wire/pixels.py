@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from mvos_stream.core.arrays import Image
+from mvos_stream.core.camera import MAX_SIDE_PX
 from mvos_stream.core.errors import InputError
 from mvos_stream.wire.messages import MAX_PART_BYTES, Fields, Malformed, Part
 
@@ -74,6 +75,8 @@ def jpeg_size(data: Part) -> tuple[int, int]:
             break
         marker, length, height, width = struct.unpack_from(">xBHxHH", data, at)
         if marker in _START_OF_FRAME:
+            if not 0 < min(width, height) <= max(width, height) <= MAX_SIDE_PX:
+                raise Malformed(f"the JPEG has size {width}x{height}; a side may be up to {MAX_SIDE_PX}")
             return width, height
         if marker < 0xC0 or 0xD0 <= marker <= 0xDA:  # no length follows: a decoder would read on differently
             break

@@ -3,13 +3,14 @@
 import time
 from dataclasses import replace
 from numbers import Integral
-from typing import Self
+from typing import Any, Self
 
 from mvos_stream.core.arrays import Image
 from mvos_stream.core.camera import Pose, check_camera_name
 from mvos_stream.core.errors import InputError
 from mvos_stream.wire.frames import View
-from mvos_stream.wire.messages import MAX_COUNT, MAX_TIME_NS
+from mvos_stream.wire.keys import KeyFolder
+from mvos_stream.wire.messages import MAX_COUNT, MAX_DELAY_S, MAX_TIME_NS
 from mvos_stream.wire.pixels import Pixels
 from mvos_stream.wire.sender import Sender
 
@@ -17,17 +18,42 @@ from mvos_stream.wire.sender import Sender
 class FramePublisher:
     """Use it from one thread. The node may start before or after it, and may restart."""
 
-    def __init__(self, address: str, camera: str, *, jpeg_quality: int | None = None) -> None:
-        """Frames go raw to this machine and as JPEG to another; `jpeg_quality` asks for JPEG anywhere."""
+    def __init__(
+        self,
+        address: str,
+        camera: str,
+        *,
+        jpeg_quality: int | None = None,
+        delay: float = 0.0,
+        keys: KeyFolder | None = None,
+        sync_clock: bool = True,
+    ) -> None:
+        """Frames go raw to this machine and as JPEG to another; `jpeg_quality` asks for JPEG anywhere.
+
+        `delay` is how many seconds after its exposure a frame is stamped. `keys` is this client's folder
+        from `mvos keys`. Stamps are taken to be of this host's clock, and are converted to the node's,
+        unless `sync_clock` is False.
+        """
         check_camera_name(camera)
-        self.camera = camera
-        self._sender = Sender(address, [camera], jpeg_quality=jpeg_quality)
+        if not isinstance(delay, int | float) or not 0 <= delay <= MAX_DELAY_S:
+            raise InputError(f"delay must be from 0 to {MAX_DELAY_S:g} seconds, not {delay!r}")
+        self.camera, self._delay_ns = camera, round(delay * 1e9)
+        self._sender = Sender(address, [camera], jpeg_quality=jpeg_quality, keys=keys, sync_clock=sync_clock)
         self._copy = memoryview(bytearray())
 
     @property
     def dropped(self) -> int:
         """How many frames no node could take."""
         return self._sender.dropped
+
+    @property
+    def status(self) -> dict[str, Any]:
+        """The node's status, as last heard."""
+        return self._sender.link.latest_status()
+
+    def wait_for_node(self, timeout: float | None = None) -> bool:
+        """Wait until a node can take frames; False if none can within `timeout` seconds."""
+        return self._sender.wait_for_node(timeout)
 
     def send(
         self,
@@ -47,7 +73,9 @@ class FramePublisher:
             raise InputError(f"pose must be a Pose(R, t), not {type(pose).__name__}")
         pixels = self._sender.encode(image)
         self._sender.wait_for_credit()
-        return self._sender.offer([View(self.camera, self._own(pixels), time_ns, time_ns, index, pose)])
+        time_ns = max(time_ns - self._delay_ns, 0)
+        view = View(self.camera, self._own(pixels), time_ns, time_ns, index, pose, self._delay_ns)
+        return self._sender.offer([view])
 
     def end_take(self) -> None:
         """Close, and have subscribers stop once the other publishers have closed too."""

@@ -1,14 +1,26 @@
 """The messages that a subscriber gets: masks, and the end of a take."""
 
 from collections.abc import Collection
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 
 from mvos_stream.core.faults import Fault
 from mvos_stream.core.instant import Result
 from mvos_stream.core.rig import Rig
+from mvos_stream.wire.frames import check_view, pose_fields, read_pose
 from mvos_stream.wire.messages import Fields, Message, Packet, Part, pack
 from mvos_stream.wire.pixels import Pixels
 from mvos_stream.wire.runs import decode_runs, encode_as_it_is, encode_runs
+
+
+@dataclass(frozen=True, eq=False)
+class Parcel:
+    """A result, and the frames that it belongs to as they travel."""
+
+    result: Result
+    pixels: dict[str, Pixels] = field(default_factory=dict)
+
+    def opened(self) -> Result:
+        return replace(self.result, frames={name: each.decode() for name, each in self.pixels.items()})
 
 
 @dataclass(frozen=True)
@@ -30,49 +42,55 @@ def read_take_end(message: Message) -> TakeEnd:
 
 
 def pack_masks(
-    result: Result, cameras: Collection[str], with_frames: bool, soft: bool = False, **fields: int | bool
+    parcel: Parcel, cameras: Collection[str] | None, soft: bool = False, **fields: int | bool
 ) -> Packet:
     """Without `soft`, mattes go as hard masks. `fields` are the delivery's: seq, missed and lossless."""
-    names = [name for name in result.masks if name in cameras]
-    frames = {name: Pixels.of(result.frames[name]) for name in names if with_frames}
-    encode = encode_as_it_is if soft else lambda mask: (encode_runs(mask), False)
-    encoded = [encode(result.masks[name]) for name in names]
-    entries = [
-        {
-            "camera": name,
-            "size": result.masks[name].shape[::-1],
-            "confidence": min(max(float(result.confidence[name]), 0.0), 1.0),  # rounding may pass 1
-            "capture_ns": int(result.capture_ns[name]),
-            "frame": frames[name].fields if with_frames else None,
-            "faults": result.faults.get(name),
-            "soft": is_matte or None,
-        }
-        for name, (_, is_matte) in zip(names, encoded, strict=True)
-    ]
-    parts: list[Part] = [runs for runs, _ in encoded]
-    parts += [frame.data for frame in frames.values()]
+    result, entries = parcel.result, []
+    masks: list[Part] = []
+    frames: list[Part] = []
+    for name, capture_ns in result.capture_ns.items():
+        if cameras is not None and name not in cameras:
+            continue
+        entry = {"camera": name, "capture_ns": int(capture_ns), "pose": pose_fields(result.poses.get(name))}
+        if (mask := result.masks.get(name)) is not None:
+            runs, is_matte = encode_as_it_is(mask) if soft else (encode_runs(mask), False)
+            masks.append(runs)
+            entry |= {
+                "size": mask.shape[::-1],
+                "confidence": min(max(float(result.confidence[name]), 0.0), 1.0),  # rounding may pass 1
+                "faults": result.faults.get(name),
+                "soft": is_matte or None,
+            }
+        if pixels := parcel.pixels.get(name):
+            frames.append(pixels.data)
+            entry["frame"] = pixels.fields
+        entries.append(entry)
     header = {"run": result.run, "index": int(result.index), "time_ns": int(result.time_ns), **fields}
-    return pack("masks", parts, views=entries, **header)
+    return pack("masks", masks + frames, views=entries, **header)
 
 
-def read_masks(message: Message, rig: Rig) -> Result:
+def read_masks(message: Message, rig: Rig | None) -> Parcel:
+    """A node without a rig sends frames alone."""
     result = Result(message.integer("index"), message.time_ns("time_ns"), {}, {}, {}, message.integer("run"))
-    entries = message.children("views")
-    parts = message.expect_parts(len(entries) + sum("frame" in entry for entry in entries))
-    frame_parts = iter(parts[len(entries) :])
-    for entry, runs in zip(entries, parts, strict=False):
-        camera = rig[entry.text("camera")]
-        camera.check_size(entry.size("size"), "the mask")
-        result.masks[camera.name] = decode_runs(runs, camera.size, entry.flag("soft"))
-        result.confidence[camera.name] = entry.fraction("confidence")
-        result.capture_ns[camera.name] = entry.time_ns("capture_ns")
-        if faults := _known_faults(entry):
-            result.faults[camera.name] = faults
+    parcel, entries = Parcel(result), message.children("views")
+    mask_count = len(entries) if rig else 0
+    parts = message.expect_parts(mask_count + sum("frame" in entry for entry in entries))
+    masks, frames = iter(parts), iter(parts[mask_count:])
+    for entry in entries:
+        name = entry.text("camera")
+        result.capture_ns[name] = entry.time_ns("capture_ns")
+        if pose := read_pose(entry):
+            result.poses[name] = pose
         if "frame" in entry:
-            pixels = Pixels.read(entry.child("frame"), next(frame_parts))
-            camera.check_size(pixels.size, "the frame")
-            result.frames[camera.name] = pixels.decode()
-    return result
+            parcel.pixels[name] = Pixels.read(entry.child("frame"), next(frames))
+            check_view(rig, name, parcel.pixels[name].size, "the frame")
+        if rig:
+            check_view(rig, name, entry.size("size"), "the mask")
+            result.masks[name] = decode_runs(next(masks), entry.size("size"), entry.flag("soft"))
+            result.confidence[name] = entry.fraction("confidence")
+            if faults := _known_faults(entry):
+                result.faults[name] = faults
+    return parcel
 
 
 def _known_faults(entry: Fields) -> tuple[Fault, ...]:

@@ -1,5 +1,6 @@
 """The publishing side of the protocol, for any number of cameras."""
 
+import weakref
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Self
@@ -7,17 +8,27 @@ from typing import Self
 from mvos_stream.core.arrays import Image
 from mvos_stream.core.errors import InputError
 from mvos_stream.wire.addresses import is_local
+from mvos_stream.wire.clock import Offset
 from mvos_stream.wire.frames import View, pack_frame
-from mvos_stream.wire.link import Link
+from mvos_stream.wire.keys import KeyFolder, client_options
+from mvos_stream.wire.link import TURN_S, Link
 from mvos_stream.wire.messages import MAX_WINDOW, Message, pack
 from mvos_stream.wire.pixels import Pixels
+from mvos_stream.wire.prober import Prober
 
 NETWORK_JPEG_QUALITY = 92
 
 
 class Sender:
     def __init__(
-        self, address: str, cameras: Sequence[str], *, lossless: bool = False, jpeg_quality: int | None = None
+        self,
+        address: str,
+        cameras: Sequence[str],
+        *,
+        lossless: bool = False,
+        jpeg_quality: int | None = None,
+        keys: KeyFolder | None = None,
+        sync_clock: bool = True,
     ) -> None:
         """Without `jpeg_quality`, frames go raw to this machine or in a lossless run, else as JPEG."""
         if jpeg_quality is not None and jpeg_quality not in range(1, 101):
@@ -28,7 +39,12 @@ class Sender:
         self._first_session: int | None = None
         self._released = False
         hello = {"role": "publisher", "cameras": list(cameras), "lossless": lossless}
-        self.link = Link(address, lambda: hello | {"seq": self.sent}, self._handle)
+        self._clock_id: int | None = None  # of the node's clock, if it answers probes
+        key_options = client_options(keys)
+        self.link = Link(address, lambda: hello | {"seq": self.sent}, self._handle, key_options, lossless)
+        self._prober = Prober(address, key_options) if sync_clock and not lossless else None
+        if self._prober:
+            weakref.finalize(self, self._prober.stop)  # its thread must not outlive a sender that is dropped
 
     @property
     def is_settled(self) -> bool:
@@ -50,14 +66,19 @@ class Sender:
         if self._lossless:
             self._wait_unbroken(self._has_credit)
         else:
-            self.link.wait_while_answered(self._has_credit)
+            self.link.wait_while_answered(self._has_credit, self._turn_s)
+
+    def wait_for_node(self, timeout_s: float | None = None) -> bool:
+        """Until a frame can be sent; False on a timeout."""
+        return self.link.wait(self._has_credit, timeout_s, self._turn_s)
 
     def offer(self, views: Sequence[View]) -> bool:
         """As `send`, without waiting."""
-        if self.link.rig is not None:
-            for view in views:
-                view.check(self.link.rig)
-        if self._has_credit() and self.link.send(pack_frame(views, self.sent + 1)):
+        for view in views if self.link.session is not None else ():
+            view.check(self.link.rig)
+        if self._has_credit() and self.link.send(
+            pack_frame(views, self.sent + 1, self.dropped, self._offset_of(views[0]))
+        ):
             self.sent += 1
             return True
         if self._lossless:
@@ -74,7 +95,7 @@ class Sender:
             else:
                 self._leave(take=True)
         finally:
-            self.link.close()
+            self._disconnect()
 
     def close(self) -> None:
         """Free the cameras' names. Raises InputError if the node refused one of the last frames."""
@@ -82,7 +103,7 @@ class Sender:
             if not self.link.closed:
                 self._leave(take=False)
         finally:
-            self.link.close()
+            self._disconnect()
 
     def __enter__(self) -> Self:
         return self
@@ -96,7 +117,23 @@ class Sender:
             self.link.wait_while_answered(lambda: self._released or self.link.session is None)
 
     def _has_credit(self) -> bool:
-        return self.link.session is not None and self.sent - self._credited < self._window
+        has_room = self.link.session is not None and self.sent - self._credited < self._window
+        return has_room and self._knows_clock()
+
+    def _knows_clock(self) -> bool:
+        return self._prober is None or self._clock_id is None or self._prober.knows(self._clock_id)
+
+    def _turn_s(self) -> float:
+        """The prober's news comes with no message, so it is looked for often."""
+        return TURN_S if self._knows_clock() else 0.001
+
+    def _offset_of(self, view: View) -> Offset | None:
+        return self._prober.offset_of(view.time_ns) if self._prober and self._clock_id is not None else None
+
+    def _disconnect(self) -> None:
+        if self._prober:
+            self._prober.close()
+        self.link.close()
 
     def _wait_unbroken(self, done: Callable[[], bool]) -> None:
         def check() -> bool:
@@ -109,6 +146,7 @@ class Sender:
     def _handle(self, message: Message) -> None:
         if message.kind == "hello":
             self._window = message.integer("window", 1, MAX_WINDOW)
+            self._clock_id = message.integer("clock") if "clock" in message else None
             if not self.sent:
                 self._first_session = self.link.session
         if message.kind in ("hello", "credit"):

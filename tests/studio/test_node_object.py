@@ -9,16 +9,18 @@ from streaming_kit import NAMES, SCENE, blank_view
 from mvos_stream import Result
 from mvos_stream.studio.intake import LEASE_S, WINDOW
 from mvos_stream.studio.node import Node
+from mvos_stream.studio.roster import Roster
 from mvos_stream.studio.work import Outcome
 from mvos_stream.wire.frames import pack_frame
 from mvos_stream.wire.messages import VERSION, Message, pack
 from mvos_stream.wire.port import Delivery
+from mvos_stream.wire.results import Parcel
 
 
 class Bench:
     def __init__(self):
         self.inbox, self.gone, self.now = defaultdict(list), set(), 0.0
-        self.node = Node(SCENE.rig, self._send, self._send)
+        self.node = Node(Roster(SCENE.rig), self._send, self._send)
 
     def _send(self, route, packet):
         self.inbox[route].append(Message(packet).data)
@@ -41,12 +43,12 @@ class Bench:
         """Be the engine, for as long as there is a job."""
         self.now += after_s
         self.node.tick(self.now)
-        while job := self.node.next_job(self.now):
+        while job := self.node.next_task(self.now):
             moments, masks = [job.moment] if job.moment else [], {NAMES[0]: np.zeros((120, 160), np.uint8)}
             results = [
                 Result(m.index, m.time_ns, masks, {NAMES[0]: 1}, {NAMES[0]: 0}, job.run.id) for m in moments
             ]
-            self.node.finish(job, Outcome(results), self.now)
+            self.node.finish(job, Outcome(list(map(Parcel, results))), self.now)
             self.node.tick(self.now)
 
     def got(self, route, kind, field):
@@ -73,7 +75,7 @@ def test_views_that_were_received_during_a_stall_are_not_late(bench):
         bench.tell(route, pack_frame([blank_view(name, 0)], 1))
         bench.now = 0.5
     bench.node.tick(bench.now)
-    assert len(bench.node.next_job(bench.now).moment.views) == len(NAMES)
+    assert len(bench.node.next_task(bench.now).moment.views) == len(NAMES)
 
 
 def test_a_stalled_subscriber_slows_nobody_holds_one_result_and_learns_what_it_missed(bench):

@@ -12,10 +12,13 @@ import pytest
 from streaming_kit import ANY_PORT, NAMES, PATIENCE_S, SCENE, blank_view, wait_until
 
 from mvos_stream import FramePublisher, MaskSubscriber, Result
+from mvos_stream.core.options import Options
+from mvos_stream.studio.doors import Network
 from mvos_stream.studio.node import Node
 from mvos_stream.studio.pace import Pace
 from mvos_stream.studio.replay import READY_INSTANTS, Tally, send_live
 from mvos_stream.studio.serve import serve
+from mvos_stream.studio.setup import Setup
 from mvos_stream.wire.sender import Sender
 
 IMAGE = np.zeros((120, 160, 3), np.uint8)
@@ -24,13 +27,13 @@ IMAGE = np.zeros((120, 160, 3), np.uint8)
 class GatedEngine:
     """Stands in for a Segmenter. It finishes an instant only while its gate is open."""
 
-    rig = SCENE.rig
+    rig, options = SCENE.rig, Options()
 
     def __init__(self):
         self.gate, self.taken, self.stage_seconds = threading.Event(), [], {}
         self.gate.set()
 
-    def push(self, instant):
+    def push(self, instant, strokes):
         self.taken.append(instant)
         assert self.gate.wait(PATIENCE_S)
         self.stage_seconds = {"send": 0.004 * len(self.taken)}  # the name of one of the node's own stages
@@ -55,13 +58,12 @@ def engine(monkeypatch):
 
     def run():
         with suppress(KeyboardInterrupt):
-            terms = {"deadline_s": PATIENCE_S, "trusted_network": False}
-            serve(engine, ANY_PORT, ANY_PORT, on_ready=lambda *both: bound.put(both), **terms)
+            serve(Setup(engine, {}), Network(ANY_PORT, ANY_PORT), PATIENCE_S, bound.put)
 
     monkeypatch.setattr(Node, "tick", tick_until_over)
     with ThreadPoolExecutor(1) as thread:
         serving = thread.submit(run)
-        engine.frames, engine.masks = bound.get(timeout=PATIENCE_S)
+        engine.frames, engine.masks = bound.get(timeout=PATIENCE_S).values()
         yield engine
         engine.gate.set(), over.set()
         serving.result()

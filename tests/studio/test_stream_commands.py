@@ -28,6 +28,7 @@ from mvos_stream import FramePublisher, MaskSubscriber
 from mvos_stream.media.images import read_image
 from mvos_stream.media.video import VideoReader
 from mvos_stream.studio.node import Node
+from mvos_stream.studio.roster import Roster
 from mvos_stream.wire.frames import read_frame
 from mvos_stream.wire.link import StreamError
 from mvos_stream.wire.messages import MAX_PART_BYTES, Message
@@ -80,7 +81,7 @@ def test_lossless_equals_segment_with_moving_cameras_lookahead_and_the_node_last
 def test_a_loop_keeps_indices_rising_and_each_frame_with_its_pose(tmp_path):
     scene = replace(SCENE, moving=True, frames=3)
     port, seen = Port(ANY_PORT, MAX_PART_BYTES), []
-    stand_in = Node(scene.rig, port.send, port.send)
+    stand_in = Node(Roster(scene.rig), port.send, port.send)
 
     def listen():
         for route, packet in port.receive():

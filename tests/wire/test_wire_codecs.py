@@ -10,10 +10,11 @@ from streaming_kit import NAMES, SCENE
 
 from mvos_stream import Fault, InputError, Pose, Result
 from mvos_stream.wire.addresses import is_local
+from mvos_stream.wire.clock import Offset
 from mvos_stream.wire.frames import View, pack_frame, read_frame
 from mvos_stream.wire.messages import MAX_HEADER_BYTES, MAX_PARTS, Malformed, Message, pack
 from mvos_stream.wire.pixels import Pixels, jpeg_size
-from mvos_stream.wire.results import pack_masks, read_masks
+from mvos_stream.wire.results import Parcel, pack_masks, read_masks
 from mvos_stream.wire.runs import decode_runs, encode_as_it_is, encode_runs
 
 
@@ -91,9 +92,13 @@ def _result():
     )
 
 
+def _with_frames(result):
+    return Parcel(result, {name: Pixels.of(image) for name, image in result.frames.items()})
+
+
 def test_a_result_round_trips_for_the_chosen_cameras():
     sent = _result()
-    got = read_masks(Message(pack_masks(sent, NAMES[1:], True)), SCENE.rig)
+    got = read_masks(Message(pack_masks(_with_frames(sent), NAMES[1:])), SCENE.rig).opened()
     assert (got.index, got.time_ns, got.run) == (7, 8, 3)
     assert got.confidence == dict.fromkeys(NAMES[1:], 0.5) and got.capture_ns == dict.fromkeys(NAMES[1:], 9)
     for name in NAMES[1:]:
@@ -104,7 +109,7 @@ def test_a_result_round_trips_for_the_chosen_cameras():
 def test_faults_round_trip_and_an_unknown_one_is_passed_over():
     sent = _result()
     sent.faults.update({NAMES[0]: (Fault.STALE_PLATE, "on-fire", Fault.LOST), NAMES[1]: ("on-fire",)})
-    got = read_masks(Message(pack_masks(sent, NAMES, False)), SCENE.rig)
+    got = read_masks(Message(pack_masks(Parcel(sent), NAMES)), SCENE.rig).result
     assert got.faults == {NAMES[0]: (Fault.STALE_PLATE, Fault.LOST)} and got.faults[NAMES[0]][1] is Fault.LOST
 
 
@@ -120,14 +125,18 @@ def _places(value):
 def test_a_damaged_message_is_read_or_refused_and_nothing_else(kind):
     def read(packet):
         if kind == "masks":
-            return read_masks(Message(packet), SCENE.rig)
+            return read_masks(Message(packet), SCENE.rig).opened()
         for view in read_frame(Message(packet)):
             view.check(SCENE.rig)
             view.pixels.decode()
 
     image, pose = SCENE.instant(0).images[NAMES[0]], SCENE.rig.cameras[0].pose
     views = [View(NAMES[0], Pixels.of(image, 80), 1, 1, 1, pose), View(NAMES[1], Pixels.of(image), 1, 1, 1)]
-    good = pack_frame(views, seq=1) if kind == "frame" else pack_masks(_result(), NAMES, True)
+    good = (
+        pack_frame(views, 1, 2, Offset(3, 4))
+        if kind == "frame"
+        else pack_masks(_with_frames(_result()), NAMES)
+    )
     junk = [
         None,
         True,

@@ -12,7 +12,7 @@ PERIOD_MS = 1000 / 30
 
 def match(arrivals, rig=SCENE.rig):
     """Feed (arrival in ms, view) in order of arrival; returns each instant with the time that it came out."""
-    matcher, out = Matcher(rig), []
+    matcher, out = Matcher(rig.names, rig.fps), []
     for at_ms, view in sorted(arrivals, key=lambda arrival: arrival[0]):
         matcher.add(view, at_ms / 1000)
         assert not matcher.restart(at_ms / 1000)
@@ -82,7 +82,7 @@ def test_one_camera_with_wild_numbers_does_not_take_the_others_with_it():
 
 
 def _after_ten_instants():
-    matcher = Matcher(SCENE.rig)
+    matcher = Matcher(NAMES, SCENE.fps)
     for _, view in in_step(range(10)):
         matcher.add(view, 0)
     assert len(list(matcher.due(0))) == 10
@@ -92,7 +92,7 @@ def _after_ten_instants():
 def test_a_source_starts_anew_when_most_cameras_count_from_the_start():
     matcher = _after_ten_instants()
     matcher.add(blank_view(A, 0), 0)
-    assert not matcher.restart(0) and matcher.unmatched == 1
+    assert not matcher.restart(0) and +matcher.unmatched == {A: 1}
     matcher.add(blank_view(B, 0), 0)
     assert [(view.camera, view.index) for view in matcher.restart(0)] == [(A, 0), (B, 0)]
 

@@ -1,9 +1,9 @@
 """A user's strokes, and how they spread: over their region, to the other views, and on through time."""
 
-import cv2
 import numpy as np
 
 from mvos_stream.core.arrays import Array, Image
+from mvos_stream.core.strokes import marks_of
 from mvos_stream.engine.features.raster import Raster
 from mvos_stream.engine.graph.energy import Links
 from mvos_stream.engine.links.adjacent import geodesic, tone_steps
@@ -24,10 +24,9 @@ SAMPLES = 400_000
 
 def stroke_odds(strokes: Image, raster: Raster) -> Array:
     """Log-odds per working pixel from a frame-sized image in which blue marks subject and red background."""
-    blue, green, red = cv2.split(strokes.astype(np.int16))
     odds = np.zeros(raster.shape, np.float32)
-    for own, rival, sign in ((blue, red, 1), (red, blue, -1)):
-        y, x = np.nonzero((own > 150) & (own > 2 * rival) & (own > green + 50))
+    for marks, sign in zip(marks_of(strokes), (1, -1), strict=True):
+        y, x = np.nonzero(marks)
         # Any stroked pixel marks its working pixel, so that a thin stroke survives shrinking.
         odds[
             np.minimum(y // raster.step, raster.shape[0] - 1),

@@ -1,0 +1,124 @@
+"""Give orders to a running node."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self
+
+from numpy.typing import ArrayLike
+
+from mvos_stream.core.arrays import Image
+from mvos_stream.core.box import read_box
+from mvos_stream.core.errors import InputError
+from mvos_stream.core.rig import Rig
+from mvos_stream.core.strokes import marks_of
+from mvos_stream.wire.frames import check_view
+from mvos_stream.wire.keys import KeyFolder, client_options
+from mvos_stream.wire.link import Link, StreamError, listed
+from mvos_stream.wire.messages import MAX_HEADER_BYTES, Message, Part, pack
+from mvos_stream.wire.pixels import Pixels
+from mvos_stream.wire.runs import encode_runs
+
+_WORK_S = 30.0  # an order may wait for frames, for a search and for the disk
+
+
+class NodeControl:
+    """Connects to a node's masks address, and gets no masks. Use it from one thread.
+
+    Each call returns when the node has done it, and raises InputError if the node refuses. TimeoutError is
+    raised if no node answers for `timeout` seconds. `keys` is this client's folder from `mvos keys`.
+    """
+
+    def __init__(self, address: str, *, keys: KeyFolder | None = None, timeout: float | None = 5.0) -> None:
+        self._timeout, self._asked = timeout, 0
+        self._answer: Message | None = None
+        hello = {"role": "subscriber", "seq": 0, "window": 1, "status_only": True}
+        self._link = Link(address, lambda: hello, self._handle, client_options(keys), is_patient=True)
+
+    def rig(self) -> Rig | None:
+        """None if the node runs without one."""
+        self.status()
+        return self._link.rig
+
+    def status(self) -> dict[str, Any]:
+        """The node's status now."""
+        self._ask("status", repeatable=True)
+        return self._link.status
+
+    def plates(self) -> dict[str, Image]:
+        """The plates in use, by camera."""
+        answer, plates = self._ask("plates", repeatable=True), {}
+        entries = answer.children("views")
+        for entry, part in zip(entries, answer.expect_parts(len(entries)), strict=True):
+            name, pixels = entry.text("camera"), Pixels.read(entry, part)
+            check_view(self._link.rig, name, pixels.size, "the plate")
+            plates[name] = pixels.decode()
+        return plates
+
+    def take_plate(self, cameras: Iterable[str] | None = None) -> list[str]:
+        """The stage is empty now: make the next frames the plates. Returns the cameras that got one."""
+        return self._ask("plate", cameras=listed(cameras)).items("cameras", str)
+
+    def forget_plates(self) -> None:
+        """Go back to the plates that the node was started with."""
+        self._ask("forget-plates")
+
+    def set_volume(self, corners: ArrayLike | None) -> None:
+        """Two opposite corners of a box in the rig's world; None goes back to what the node started with."""
+        self._ask("volume", box=None if corners is None else read_box(corners))
+
+    def send_strokes(self, strokes: Mapping[str, Image]) -> None:
+        """Per camera, a BGR image in which blue marks subject and red background, for its next frame."""
+        rig, parts = self._link.wait_for_rig(self._timeout), []
+        for name, image in strokes.items():
+            rig[name].check_image(image, "the strokes")
+            marks = marks_of(image)
+            if not any(mark.any() for mark in marks):
+                raise InputError(f"camera {name}: the strokes hold neither blue nor red")
+            parts += [encode_runs(mark) for mark in marks]
+            if max(map(len, parts)) > MAX_HEADER_BYTES:
+                raise InputError(f"camera {name}: the strokes are too intricate: paint on a clear layer")
+        self._ask("strokes", parts, cameras=list(strokes))
+
+    def reset(self) -> None:
+        """Have the engine forget what it has learned, and find the subject anew. Plates and volume stay."""
+        self._ask("reset")
+
+    def close(self) -> None:
+        if not self._link.closed:
+            self._link.send(pack("end"))
+            self._link.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _ask(
+        self, command: str, parts: Sequence[Part] = (), repeatable: bool = False, **fields: object
+    ) -> Message:
+        """An order goes once at most: sent again to a restarted node, it might meet another scene."""
+        link = self._link
+        if command != "status":
+            self.status()  # so that it goes to a node that knows us now
+        self._asked, self._answer = self._asked + 1, None
+        packet, sent_in = pack("control", parts, command=command, id=self._asked, **fields), None
+
+        def is_answered() -> bool:
+            nonlocal sent_in
+            if self._answer is None and link.session != sent_in:
+                if sent_in is not None and not repeatable:
+                    raise StreamError(f"lost the node at {link.address} before it answered")
+                if link.session is not None and link.send(packet):
+                    sent_in = link.session
+            return self._answer is not None
+
+        patience_s = (
+            self._timeout if self._timeout is None or command == "status" else self._timeout + _WORK_S
+        )
+        if not link.wait(is_answered, patience_s) or self._answer is None:
+            raise TimeoutError(f"{link.address}: {link.no_answer()} within {patience_s:g} s")
+        return self._answer
+
+    def _handle(self, message: Message) -> None:
+        if message.kind == "done" and message.integer("id") == self._asked:
+            self._answer = message
