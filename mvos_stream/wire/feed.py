@@ -11,7 +11,7 @@ from mvos_stream.wire.frames import Moment, View
 DEAD_S = 1.0  # a camera that has missed every instant for this long is not waited for
 # How far from an instant a frame may be, in periods. A camera in step has no business a period away, whereas
 # one that runs out of phase needs room for jitter, or an instant would fall between two of its frames.
-REACH, REACH_OUT_OF_PHASE, OUT_OF_PHASE = 0.6, 0.8, 0.35
+REACH, REACH_OUT_OF_PHASE, OUT_OF_PHASE = 0.6, 0.9, 0.3
 _UNKNOWN_PERIOD_NS = 150_000_000  # generous, since a first frame is often slow to come
 _TOGETHER_NS = 2_000_000  # stamps this close are of one moment at any frame rate
 
@@ -39,7 +39,8 @@ class Feed:
     waiting: deque[Frame] = field(default_factory=deque)
     latest: Frame | None = None
     period_ns: int = _UNKNOWN_PERIOD_NS
-    skew_ns: int = 0  # of the last frame that went into an instant
+    skew_ns: float = 0.0  # how far its recent frames were from their instants
+    is_slow: bool = False  # it has frames for some instants only
     stale: bool = False  # its latest frame is older than the last instant
     rewound: bool = False  # by its own count or clock it is, since that went back
     miscounting_since: float | None = None
@@ -72,7 +73,8 @@ class Feed:
     def reach_ns(self, tick_ns: int) -> float:
         """`tick_ns` is the time between instants: a slow camera's frame belongs to the nearest only."""
         period_ns = min(self.period_ns, tick_ns)
-        return period_ns * (REACH_OUT_OF_PHASE if abs(self.skew_ns) > OUT_OF_PHASE * period_ns else REACH)
+        is_out_of_phase = self.skew_ns > OUT_OF_PHASE * period_ns and not self.is_slow
+        return period_ns * (REACH_OUT_OF_PHASE if is_out_of_phase else REACH)
 
     def side_of(self, frame: Frame, anchor: Frame, tick_ns: int) -> int:
         """-1, 0 or 1: whether this camera's frame comes before the anchor's instant, in it, or after it."""

@@ -144,7 +144,7 @@ class Matcher:
             return False
         if feed.latest is None:
             return True
-        if not feed.is_numbered and feed.has_rate and feed.period_ns > SLOW * tick_ns:
+        if feed.is_slow and not feed.is_numbered:
             return feed.latest.time_ns + 0.8 * feed.period_ns < anchor.time_ns + feed.reach_ns(tick_ns)
         return feed.side_of(feed.latest, anchor, tick_ns) <= 0
 
@@ -164,7 +164,7 @@ class Matcher:
         self._last_was_counted, self._stale_since = anchor.index is None, None
         for name, feed in self._feeds.items():
             if used := chosen.get(feed):
-                feed.skew_ns = used.time_ns - anchor.time_ns
+                feed.skew_ns += (abs(used.time_ns - anchor.time_ns) - feed.skew_ns) / 4
             while feed.waiting and (
                 lead(feed.waiting[0], self._last) <= 0 or (used and lead(feed.waiting[0], used) <= 0)
             ):
@@ -177,7 +177,9 @@ class Matcher:
         """The slowest camera of ordinary rate: only then has every other a fresh frame for each instant."""
         able = [f for f in self._feeds.values() if f.has_rate and not f.stale and f.absent_since is None]
         usual_ns = median_high([feed.period_ns for feed in able] or [0])
-        able = [feed for feed in able if feed.period_ns <= SLOW * usual_ns]
+        for feed in self._feeds.values():
+            feed.is_slow = feed in able and feed.period_ns > SLOW * usual_ns
+        able = [feed for feed in able if not feed.is_slow]
         slowest_ns = max((feed.period_ns for feed in able), default=0)
         if self._pacer not in able or self._pacer.period_ns < 0.9 * slowest_ns:
             self._pacer = next((feed for feed in able if feed.period_ns >= 0.95 * slowest_ns), None)
