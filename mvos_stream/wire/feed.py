@@ -11,7 +11,7 @@ from mvos_stream.wire.frames import Moment, View
 DEAD_S = 1.0  # a camera that has missed every instant for this long is not waited for
 # How far from an instant a frame may be, in periods. A camera in step has no business a period away, whereas
 # one that runs out of phase needs room for jitter, or an instant would fall between two of its frames.
-REACH, REACH_OUT_OF_PHASE, OUT_OF_PHASE = 0.6, 0.9, 0.3
+REACH, REACH_OUT_OF_PHASE, OUT_OF_PHASE = 0.6, 0.8, 0.3
 _UNKNOWN_PERIOD_NS = 150_000_000  # generous, since a first frame is often slow to come
 _TOGETHER_NS = 2_000_000  # stamps this close are of one moment at any frame rate
 
