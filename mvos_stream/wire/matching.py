@@ -163,8 +163,8 @@ class Matcher:
         self._last_anchor = self._feeds[anchor.view.camera]
         self._last_was_counted, self._stale_since = anchor.index is None, None
         for name, feed in self._feeds.items():
-            if used := chosen.get(feed):
-                feed.skew_ns += (abs(used.time_ns - anchor.time_ns) - feed.skew_ns) / 4
+            used = chosen.get(feed)
+            feed.follow(used.time_ns - anchor.time_ns if used else None)
             while feed.waiting and (
                 lead(feed.waiting[0], self._last) <= 0 or (used and lead(feed.waiting[0], used) <= 0)
             ):
