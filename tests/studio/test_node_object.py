@@ -12,7 +12,7 @@ from mvos_stream.studio.node import Node
 from mvos_stream.studio.roster import Roster
 from mvos_stream.studio.work import Outcome
 from mvos_stream.wire.frames import pack_frame
-from mvos_stream.wire.messages import VERSION, Message, pack
+from mvos_stream.wire.messages import MAX_RATE, VERSION, Message, pack
 from mvos_stream.wire.port import Delivery
 from mvos_stream.wire.results import Parcel
 
@@ -192,3 +192,35 @@ def test_a_flood_of_bad_messages_is_counted_and_logged_once(bench, caplog):
     bench.work()
     assert bench.node.status()["refused"] == 10_000 and bench.got(b"sub", "masks", "index") == [0]
     assert sum(record.levelname == "WARNING" for record in caplog.records) == 1
+
+
+def test_frames_past_the_rate_limit_are_refused_until_the_next_second(bench):
+    bench.hello(b"pub")
+    bench.frames(range(MAX_RATE + 100))
+    status = bench.node.status()
+    assert 100 <= status["refused"] < 110 and not bench.got(b"pub", "error", "text")
+    bench.now += 1
+    bench.frames([5000])
+    assert bench.node.status()["cameras"][NAMES[0]]["index"] == 5000
+
+
+def test_a_client_on_a_new_connection_keeps_its_name_its_run_and_its_count_of_missed_results(bench):
+    bench.hello(b"pub", client=1), bench.hello(b"sub", client=2)
+    for index in range(5):
+        bench.frames([index])
+        bench.work()
+    bench.hello(b"pub2", client=1, seq=5), bench.hello(b"sub2", client=2, seq=1)
+    bench.frames([5], b"pub2")
+    bench.work()
+    assert bench.got(b"sub2", "masks", "run") == bench.got(b"sub", "masks", "run")[:1]
+    assert bench.got(b"sub2", "masks", "missed") == [4] and list(bench.node.intake.peers) == [b"pub2"]
+
+
+def test_a_camera_whose_frames_fit_no_instant_is_called_late(bench, caplog):
+    bench.hello(b"pub", cameras=NAMES[:2]), bench.hello(b"pub2", cameras=NAMES[2:])
+    for index in range(20, 120):
+        bench.tell(b"pub", pack_frame([blank_view(name, index, index * 33) for name in NAMES[:2]], index))
+        bench.tell(b"pub2", pack_frame([blank_view(NAMES[2], index - 15, index * 33)], index))
+        bench.work(after_s=0.033)
+    assert [camera["state"] for camera in bench.node.status()["cameras"].values()] == ["live", "live", "late"]
+    assert caplog.text.count(f"camera {NAMES[2]} is late") == 1
