@@ -13,6 +13,8 @@ COMMANDS = {
     "demo": "Run the live pipeline on a built-in synthetic studio.",
     "segment": "Turn a recorded take into masks.",
     "node": "Segment live camera streams and publish the masks.",
+    "cameras": "List the cameras that are plugged in, and write a starter studio file.",
+    "capture": "Send a device's, a stream's or a video file's frames to a node.",
     "replay": "Send a recorded take to a node, as if live.",
     "record": "Write a node's masks to a folder.",
 }
