@@ -185,9 +185,9 @@ class RtspCamera(_Camera):
                 stream = output.add_stream(
                     "mjpeg", FPS, {"huffman": "default", "force_duplicated_matrix": "1"}
                 )
-                stream.bit_rate = 20_000_000
-            stream.pix_fmt = "yuv420p" if self._codec == "h264" else "yuvj420p"
-            stream.height, stream.width = self._draw(0).shape[:2]
+                stream.codec_context.bit_rate = 20_000_000
+            stream.codec_context.pix_fmt = "yuv420p" if self._codec == "h264" else "yuvj420p"
+            stream.codec_context.height, stream.codec_context.width = self._draw(0).shape[:2]
             stream.codec_context.thread_count = 1
             for count, number in enumerate(self._numbers(self._stopping)):
                 frame = av.VideoFrame.from_ndarray(self._draw(number), format="bgr24")

@@ -1,4 +1,4 @@
-"""`mvos cameras` and `mvos capture` through the real FFmpeg and ioctl calls, on the cameras of fake_v4l2.c."""
+"""`mvos cameras` and `mvos capture` through the real FFmpeg and ioctl calls, on fake_v4l2.c."""
 
 import os
 import shutil

@@ -19,11 +19,9 @@ from tests.capture.servers import SIZE, number_in, picture
 
 def write_video(path, times_ms, codec="h264", rotation=0, tick_ms=1):
     with av.open(str(path), "w") as container:
-        stream = container.add_stream(
-            codec, 25, {"g": "10", "bf": "2", "b_strategy": "0"} if codec != "mjpeg" else {}
-        )
-        stream.width, stream.height = SIZE
-        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        stream = container.add_stream(codec, 25, {"g": "10", "bf": "2"} if codec != "mjpeg" else {})
+        stream.codec_context.width, stream.codec_context.height = SIZE
+        stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         stream.codec_context.time_base = stream.time_base = Fraction(tick_ms, 1000)
         if rotation:
             stream.set_display_rotation(rotation)

@@ -17,17 +17,10 @@ from mvos_stream.media.live.desktop import Desktop
 from mvos_stream.media.live.driver import Driver, Settings
 from mvos_stream.media.live.modes import MJPEG, Mode, Size, best_mode, mode_lines, size_text
 from mvos_stream.media.live.pictures import Coded, gives_jpeg
-from mvos_stream.media.live.source import (
-    OPENING_TIMEOUTS,
-    QUICK_OPEN,
-    SourceDown,
-    silence,
-    stream_ns,
-    video_of,
-)
+from mvos_stream.media.live.source import SourceDown, open_source, silence, stream_ns, video_of
 
 # A read that blocks in a driver heeds no timeout, so a frozen camera would hold it for ever.
-_NO_BLOCKING = {"fflags": f"{QUICK_OPEN['fflags']}+{Flags.non_block.value}"}
+_NO_BLOCKING = {"fflags": f"-genpts+{Flags.non_block.value}"}
 _POLL_S = 0.003
 _SETTLING_S = 1.0  # for automatic settings to find their values, before they are locked
 _TAKING_EFFECT_S = 0.2  # frames that are under way still have the earlier settings
@@ -91,10 +84,10 @@ class LocalCamera:
 
     def _open(self, mode: Mode, modes: list[Mode]) -> InputContainer:
         file, interface, options = self.driver.opening(self.label, mode)
-        options |= QUICK_OPEN | _NO_BLOCKING | {"video_size": size_text(mode.size)}
+        options |= _NO_BLOCKING | {"video_size": size_text(mode.size)}
         options |= {"framerate": f"{mode.fps:g}"} if mode.fps else {}
         try:
-            return av.open(file, "r", interface, options, timeout=OPENING_TIMEOUTS * self.timeout_s)
+            return open_source(file, interface, options, self.timeout_s)
         except av.FFmpegError as error:
             if error.errno in (errno.EINVAL, errno.EIO) and not best_mode(modes, mode.size, mode.fps):
                 raise self._refusal(f"the camera does not grant {mode}", modes) from None

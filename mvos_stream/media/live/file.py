@@ -75,7 +75,10 @@ class VideoFile:
                     raise InputError(f"{self.path}: unreadable: the file holds no video that can be decoded")
                 stream = container.streams.video[0]
                 stream.codec_context.options = dict(SIZE_LIMIT)
-                stream.thread_type, stream.codec_context.thread_count = "AUTO", _DECODING_THREADS
+                stream.codec_context.thread_type, stream.codec_context.thread_count = (
+                    "AUTO",
+                    _DECODING_THREADS,
+                )
                 yield container, stream
         except av.FFmpegError as error:
             raise InputError(

@@ -10,8 +10,8 @@ from av.video.stream import VideoStream
 from mvos_stream.media.live.pictures import SIZE_LIMIT, Coded
 
 # Probing reads on by default for seconds, to learn a frame rate that nothing here needs.
-QUICK_OPEN = SIZE_LIMIT | {"analyzeduration": "1", "fpsprobesize": "0", "fflags": "-genpts"}
-OPENING_TIMEOUTS = 3  # opening takes several steps, so it may take so many times the timeout
+_QUICK_OPEN = {"analyzeduration": "1", "fpsprobesize": "0", "fflags": "-genpts"}
+_OPENING_TIMEOUTS = 3  # opening takes several steps, so it may take so many times the timeout
 
 
 class SourceDown(Exception):
@@ -31,12 +31,20 @@ class Source(Protocol):
         """Connect, and give packets as they come. Ends in SourceDown, or InputError if retrying is no use."""
 
 
+def open_source(
+    file: str, interface: str | None, options: dict[str, str], timeout_s: float
+) -> InputContainer:
+    """`options` stay with the demuxer: a decoder that got video_size would report it, true or not."""
+    timeouts = (_OPENING_TIMEOUTS * timeout_s, timeout_s)
+    return av.open(file, "r", interface, dict(SIZE_LIMIT), _QUICK_OPEN | options, timeout=timeouts)
+
+
 def video_of(container: InputContainer) -> VideoStream:
     if not container.streams.video or container.streams.video[0].codec_context is None:
         raise SourceDown("it gives no video that can be decoded")
     stream = container.streams.video[0]
     stream.codec_context.options = dict(SIZE_LIMIT)
-    stream.thread_type = "SLICE"  # frame threads would each hold a frame back
+    stream.codec_context.thread_type = "SLICE"  # frame threads would each hold a frame back
     return stream
 
 

@@ -14,14 +14,7 @@ from av.container import InputContainer
 from mvos_stream.core.errors import InputError
 from mvos_stream.media.live.clock import StreamClock
 from mvos_stream.media.live.pictures import Coded
-from mvos_stream.media.live.source import (
-    OPENING_TIMEOUTS,
-    QUICK_OPEN,
-    SourceDown,
-    silence,
-    stream_ns,
-    video_of,
-)
+from mvos_stream.media.live.source import SourceDown, open_source, silence, stream_ns, video_of
 from mvos_stream.media.live.urls import StreamUrl
 
 # What comes in this time may have waited in the server or in FFmpeg's probe, for no one knows how long.
@@ -45,10 +38,9 @@ class NetworkStream:
         return str(self.url)
 
     def packets(self) -> Generator[Coded, None, None]:
-        timeouts = (OPENING_TIMEOUTS * self.timeout_s, self.timeout_s)
         is_open = False
         try:
-            with av.open(self.url.whole, "r", options=self._options(), timeout=timeouts) as container:
+            with open_source(self.url.whole, None, self._options(), self.timeout_s) as container:
                 is_open = self._was_admitted = True
                 yield from self._read(container)
         except av.FFmpegError as error:
@@ -57,7 +49,6 @@ class NetworkStream:
 
     def _options(self) -> dict[str, str]:
         return {
-            **QUICK_OPEN,
             **(_RTSP if self.url.scheme.startswith("rtsp") else {"seekable": "0"}),
             **({"ca_file": str(self.ca_file)} if self.ca_file else {}),
             "tls_verify": str(int(not self.any_certificate)),
