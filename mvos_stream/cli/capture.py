@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from mvos_stream.cli.options import keys_option
+from mvos_stream.cli.options import Command, keys_option
 from mvos_stream.cli.process import reuse_freed_memory
 from mvos_stream.wire.defaults import FRAMES_ADDRESS
 
@@ -45,7 +46,7 @@ def _setting(value: object) -> float | str:
     return float(text)
 
 
-def _setting_option(name: str, unit: str, meaning: str) -> Any:
+def _setting_option(name: str, unit: str, meaning: str) -> Callable[[Command], Command]:
     return click.option(
         name, type=_setting, default="lock", metavar=f"lock|auto|{unit}", help=f"A device's {meaning}."
     )

@@ -1,6 +1,7 @@
 """Real `mvos capture` processes, and a node without a rig to see what they send."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -43,9 +44,11 @@ class Capture(subprocess.Popen):
     def ends(self, status, text=""):
         self.wait(PATIENCE_S)
         self._reader.join()
-        assert self.returncode == status and text in self.output and "Traceback" not in self.output, (
-            self.output
-        )
+        assert (
+            self.returncode == status
+            and text in self.output
+            and not re.search("Traceback|Warning", self.output)
+        ), self.output
 
     def stops(self, by=signal.SIGTERM):
         self.send_signal(by)

@@ -11,7 +11,7 @@ from av.video.reformatter import VideoReformatter
 
 from mvos_stream import InputError
 from mvos_stream.media.live.file import VideoFile
-from mvos_stream.media.live.pictures import as_bgr
+from mvos_stream.media.live.pictures import SIZE_LIMIT, as_bgr
 from mvos_stream.media.video import VideoReader
 from mvos_stream.wire.pixels import Pixels
 from tests.capture.servers import SIZE, number_in, picture
@@ -63,6 +63,13 @@ def test_a_file_that_is_no_video_is_refused(tmp_path):
         (tmp_path / "bad.mp4").write_bytes(data)
         with pytest.raises(InputError, match=r"bad\.mp4: "):
             VideoFile(tmp_path / "bad.mp4")
+
+
+def test_a_frame_over_the_limit_is_not_decoded(tmp_path, monkeypatch):
+    path = write_video(tmp_path / "large.mp4", [0, 40])
+    monkeypatch.setitem(SIZE_LIMIT, "max_pixels", "10000")
+    with pytest.raises(InputError, match="over the limit"):
+        VideoFile(path)
 
 
 def test_a_file_plays_at_its_own_timestamps_and_ends_the_take(studio, tmp_path):

@@ -10,11 +10,12 @@ import pytest
 from streaming_kit import SCENE, free_addresses, wait_until
 
 from mvos_stream.media.live.feed import Feed
+from mvos_stream.media.live.pictures import SIZE_LIMIT
 from mvos_stream.media.live.source import SourceDown
 from mvos_stream.media.live.stream import NetworkStream
 from mvos_stream.media.live.urls import StreamUrl
 from tests.capture.kit import Capture, Studio, relaying_node
-from tests.capture.servers import MjpegCamera, RtspCamera, jpeg
+from tests.capture.servers import MjpegCamera, RtspCamera, jpeg, number_in
 
 needs_mediamtx = pytest.mark.skipif(not shutil.which("mediamtx"), reason="needs mediamtx")
 
@@ -84,6 +85,24 @@ def test_a_wrong_password_ends_the_command(tmp_path, kind):
     assert "QZ" not in capture.output
 
 
+@needs_mediamtx
+def test_a_stream_over_the_limit_is_not_decoded(tmp_path, monkeypatch, caplog):
+    monkeypatch.setitem(SIZE_LIMIT, "max_pixels", "10000")
+    with RtspCamera(tmp_path, "h264") as camera, Feed(stream(camera.url)) as feed:
+        wait_until(lambda: feed.newest(0.1) or "over the limit" in caplog.text)
+    assert "over the limit" in caplog.text
+
+
+@needs_mediamtx
+def test_a_decoder_that_falls_behind_goes_on_at_a_fresh_frame(tmp_path):
+    with RtspCamera(tmp_path, "h264") as camera, Feed(stream(camera.url)) as feed:
+        wait_until(lambda: feed.newest(0.1))
+        paused = len(camera.exposed_ns)
+        wait_until(lambda: len(camera.exposed_ns) > paused + 30)
+        frame, _ = next(filter(None, (feed.newest(0.1) for _ in range(300))))
+    assert number_in(frame.to_ndarray(format="bgr24")) > paused + 10
+
+
 def test_a_wrong_path_is_named_and_tried_again():
     with MjpegCamera() as camera, pytest.raises(SourceDown, match=r"no stream at this path \(404"):
         next(stream(camera.url + "s").packets())
@@ -144,9 +163,11 @@ def test_what_the_node_refuses_ends_the_command():
 def test_a_playlist_cannot_lead_to_a_local_file(tmp_path, film):
     local = film(tmp_path / "local.mp4", "cam01")
     playlist = f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{local.as_uri()}\n#EXT-X-ENDLIST\n"
-    with MjpegCamera() as camera, pytest.raises(SourceDown):
-        camera.pages["/video.m3u8"] = playlist.encode()
-        next(stream(camera.url + ".m3u8").packets())
+    with MjpegCamera() as camera:
+        camera.pages = {"/video.m3u8": playlist.encode()}
+        with pytest.raises(SourceDown):
+            next(stream(camera.url + ".m3u8").packets())
+        assert camera.requests == ["/video.m3u8"]
 
 
 @pytest.mark.parametrize("kind", ["https", pytest.param("rtsps", marks=needs_mediamtx)])

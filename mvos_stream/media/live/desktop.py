@@ -10,8 +10,9 @@ import av
 import av.logging
 
 from mvos_stream.core.errors import InputError
-from mvos_stream.media.live.driver import Opening, Settings
+from mvos_stream.media.live.driver import Settings
 from mvos_stream.media.live.modes import Device, Mode
+from mvos_stream.media.live.source import Opening
 
 PREFIX = "device:"
 _MAC_FORMAT = "uyvy422"  # the system decodes for us; FFmpeg takes another format if the camera lacks this

@@ -17,11 +17,19 @@ from mvos_stream.media.live.desktop import Desktop
 from mvos_stream.media.live.driver import Driver, Settings
 from mvos_stream.media.live.modes import MJPEG, Mode, Size, best_mode, mode_lines, size_text
 from mvos_stream.media.live.pictures import Coded, gives_jpeg
-from mvos_stream.media.live.source import SourceDown, open_source, silence, stream_ns, video_of
+from mvos_stream.media.live.source import (
+    OPENING_TIMEOUTS,
+    SourceDown,
+    open_source,
+    silence,
+    stream_ns,
+    video_of,
+)
 
 # A read that blocks in a driver heeds no timeout, so a frozen camera would hold it for ever.
 _NO_BLOCKING = {"fflags": f"-genpts+{Flags.non_block.value}"}
 _POLL_S = 0.003
+_RESTING_SHARE = 0.7  # of a period after each frame, in which the next is not looked for
 _SETTLING_S = 1.0  # for automatic settings to find their values, before they are locked
 _TAKING_EFFECT_S = 0.2  # frames that are under way still have the earlier settings
 _PAUSE_S = 0.5
@@ -61,7 +69,8 @@ class LocalCamera:
                 self._check_granted(video, mode, modes)
                 # Only now is it known that no other program is using the camera.
                 is_settling = self.driver.prepare(self.label, self.settings)
-                packets = self._read(container, video)
+                packets = self._read(container, video, mode.fps)
+                yield replace(next(packets), stamp_ns=None)
                 settled_at = time.monotonic() + (_SETTLING_S if is_settling else _TAKING_EFFECT_S)
                 while time.monotonic() < settled_at:
                     yield replace(next(packets), stamp_ns=None)
@@ -83,11 +92,11 @@ class LocalCamera:
         return Mode(near.format, self.size or near.size, self.fps or near.fps)
 
     def _open(self, mode: Mode, modes: list[Mode]) -> InputContainer:
-        file, interface, options = self.driver.opening(self.label, mode)
-        options |= _NO_BLOCKING | {"video_size": size_text(mode.size)}
+        opening = self.driver.opening(self.label, mode)
+        options = opening.options | _NO_BLOCKING | {"video_size": size_text(mode.size)}
         options |= {"framerate": f"{mode.fps:g}"} if mode.fps else {}
         try:
-            return open_source(file, interface, options, self.timeout_s)
+            return open_source(replace(opening, options=options), self.timeout_s)
         except av.FFmpegError as error:
             if error.errno in (errno.EINVAL, errno.EIO) and not best_mode(modes, mode.size, mode.fps):
                 raise self._refusal(f"the camera does not grant {mode}", modes) from None
@@ -107,15 +116,16 @@ class LocalCamera:
         hint = " (those other than mjpeg need --any-format)" * has_others
         return InputError(f"{self.label}: {reason}. Its modes{hint}:\n{mode_lines(modes)}")
 
-    def _read(self, container: InputContainer, video: VideoStream) -> Iterator[Coded]:
-        clock, heard_at = StreamClock(), time.monotonic()
-        while time.monotonic() - heard_at < self.timeout_s:
+    def _read(self, container: InputContainer, video: VideoStream, fps: float) -> Iterator[Coded]:
+        clock, rest_s = StreamClock(), _RESTING_SHARE / fps if fps else 0.0
+        heard_at, patience_s = time.monotonic(), OPENING_TIMEOUTS * self.timeout_s
+        while (silent_s := time.monotonic() - heard_at) < patience_s:
             if packet := self._next(container, video, clock):
-                heard_at = time.monotonic()
+                heard_at, patience_s = time.monotonic(), self.timeout_s
                 yield packet
             else:
-                time.sleep(_POLL_S)
-        raise silence(self.timeout_s)
+                time.sleep(max(rest_s - silent_s, _POLL_S))
+        raise silence(patience_s)
 
     def _next(self, container: InputContainer, video: VideoStream, clock: StreamClock) -> Coded | None:
         """FFmpeg's packet ends with this call: it holds a buffer of the driver, and must not outlive it."""

@@ -1,20 +1,13 @@
 """What capturing needs of a system's camera interface."""
 
 from collections.abc import Mapping
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, Protocol
 
 from mvos_stream.media.live.modes import Device, Mode
+from mvos_stream.media.live.source import Opening
 
 Setting = float | Literal["lock", "auto"]
 Settings = Mapping[str, Setting]  # by the name of the option: exposure, focus, white-balance
-
-
-class Opening(NamedTuple):
-    """The arguments of av.open."""
-
-    file: str
-    format: str
-    options: dict[str, str]
 
 
 class Driver(Protocol):

@@ -21,7 +21,8 @@ class VideoFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        stamps, keys = [], []
+        stamps: list[int] = []
+        keys: list[int] = []
         with self._opened() as (container, stream):
             for packet in container.demux(stream):
                 if packet.is_corrupt:

@@ -1,6 +1,7 @@
 """What devices and network streams have in common."""
 
 from collections.abc import Generator
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import av
@@ -11,7 +12,7 @@ from mvos_stream.media.live.pictures import SIZE_LIMIT, Coded
 
 # Probing reads on by default for seconds, to learn a frame rate that nothing here needs.
 _QUICK_OPEN = {"analyzeduration": "1", "fpsprobesize": "0", "fflags": "-genpts"}
-_OPENING_TIMEOUTS = 3  # opening takes several steps, so it may take so many times the timeout
+OPENING_TIMEOUTS = 3  # opening takes several steps, so it may take so many times the timeout
 
 
 class SourceDown(Exception):
@@ -31,12 +32,23 @@ class Source(Protocol):
         """Connect, and give packets as they come. Ends in SourceDown, or InputError if retrying is no use."""
 
 
-def open_source(
-    file: str, interface: str | None, options: dict[str, str], timeout_s: float
-) -> InputContainer:
-    """`options` stay with the demuxer: a decoder that got video_size would report it, true or not."""
-    timeouts = (_OPENING_TIMEOUTS * timeout_s, timeout_s)
-    return av.open(file, "r", interface, dict(SIZE_LIMIT), _QUICK_OPEN | options, timeout=timeouts)
+@dataclass(frozen=True)
+class Opening:
+    file: str = field(repr=False)
+    format: str | None
+    options: dict[str, str]  # the demuxer's alone: a decoder that got video_size would report it, true or not
+    probe_options: dict[str, str] = field(default_factory=dict)
+
+
+def open_source(opening: Opening, timeout_s: float) -> InputContainer:
+    return av.open(
+        opening.file,
+        "r",
+        format=opening.format,
+        options=SIZE_LIMIT | opening.probe_options,
+        container_options=_QUICK_OPEN | opening.options,
+        timeout=(OPENING_TIMEOUTS * timeout_s, timeout_s),
+    )
 
 
 def video_of(container: InputContainer) -> VideoStream:

@@ -14,7 +14,7 @@ from av.container import InputContainer
 from mvos_stream.core.errors import InputError
 from mvos_stream.media.live.clock import StreamClock
 from mvos_stream.media.live.pictures import Coded
-from mvos_stream.media.live.source import SourceDown, open_source, silence, stream_ns, video_of
+from mvos_stream.media.live.source import Opening, SourceDown, open_source, silence, stream_ns, video_of
 from mvos_stream.media.live.urls import StreamUrl
 
 # What comes in this time may have waited in the server or in FFmpeg's probe, for no one knows how long.
@@ -40,7 +40,7 @@ class NetworkStream:
     def packets(self) -> Generator[Coded, None, None]:
         is_open = False
         try:
-            with open_source(self.url.whole, None, self._options(), self.timeout_s) as container:
+            with open_source(Opening(self.url.whole, None, self._options()), self.timeout_s) as container:
                 is_open = self._was_admitted = True
                 yield from self._read(container)
         except av.FFmpegError as error:
@@ -48,10 +48,11 @@ class NetworkStream:
         raise SourceDown("the stream ended or fell silent")
 
     def _options(self) -> dict[str, str]:
+        trust = {"tls_verify": str(int(not self.any_certificate))}
+        trust |= {"ca_file": str(self.ca_file)} if self.ca_file else {}
         return {
             **(_RTSP if self.url.scheme.startswith("rtsp") else {"seekable": "0"}),
-            **({"ca_file": str(self.ca_file)} if self.ca_file else {}),
-            "tls_verify": str(int(not self.any_certificate)),
+            **(trust if self.url.is_encrypted else {}),
             "protocol_whitelist": _PROTOCOLS,
             "timeout": str(round(self.timeout_s * 1e6)),
         }
@@ -91,6 +92,6 @@ class NetworkStream:
                 return SourceDown("it gives no answer, or one that is not a video stream")
         if error.errno != errno.EIO:
             return SourceDown(str(error.strerror))
-        if self.url.scheme.endswith("s") and not (was_open or self.any_certificate):
+        if self.url.is_encrypted and not (was_open or self.any_certificate):
             return SourceDown("no trusted connection: give the certificate that vouches for it as --ca-file")
         return SourceDown("the connection broke")

@@ -23,6 +23,10 @@ class StreamUrl:
     def __str__(self) -> str:
         return f"{self.scheme}://{self.host}"
 
+    @property
+    def is_encrypted(self) -> bool:
+        return self.scheme in ("rtsps", "https")
+
     @classmethod
     def parse(cls, text: str) -> "StreamUrl":
         """The password may be typed as it is, or percent-encoded."""

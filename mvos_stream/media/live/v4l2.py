@@ -8,8 +8,9 @@ from linuxpy.video import device as linux
 
 from mvos_stream.core.errors import InputError
 from mvos_stream.media.live import v4l2_controls
-from mvos_stream.media.live.driver import Opening, Settings
+from mvos_stream.media.live.driver import Settings
 from mvos_stream.media.live.modes import MJPEG, Device, Mode
+from mvos_stream.media.live.source import Opening
 
 _FORMATS = {
     "MJPG": MJPEG,
@@ -51,7 +52,10 @@ class V4l2:
             return list(_modes(device))
 
     def opening(self, source: str, mode: Mode) -> Opening:
-        return Opening(_path(source), "v4l2", {"input_format": mode.format})
+        # FFmpeg's probe spins until a frame comes, unless nothing is left to learn. JPEG is never decoded
+        # here, so any pixel format will do.
+        known = {"pixel_format": "yuvj422p"} if mode.format == MJPEG else {}
+        return Opening(_path(source), "v4l2", {"pixel_format": mode.format, "max_ts_probe": "0"}, known)
 
     def age_ns(self, pts: int) -> int | None:
         age_ns = time.monotonic_ns() - pts * 1000
