@@ -14,7 +14,7 @@ COMMANDS = {
     "segment": "Turn a recorded take into masks.",
     "node": "Segment live camera streams and publish the masks.",
     "replay": "Send a recorded take to a node, as if live.",
-    "record": "Write a node's masks to a folder.",
+    "record": "Write a node's masks to a folder, or its whole run to a recording.",
 }
 
 

@@ -14,6 +14,7 @@ from mvos_stream.cli.process import loading, reuse_freed_memory, spare_opencv_th
 @click.option(
     "--out", required=True, type=click.Path(path_type=Path), metavar="DIR", help="Where the masks go."
 )
+@click.option("--rig", type=click.Path(path_type=Path), metavar="FILE", help="In place of the take's own.")
 @click.option("--cameras", type=name_list, metavar="A,B", help="Use these cameras only.")
 @click.option(
     "--format",
@@ -23,21 +24,24 @@ from mvos_stream.cli.process import loading, reuse_freed_memory, spare_opencv_th
     help="The layout of the output.",
 )
 @click.option("--causal", is_flag=True, help="Do not read the take first to learn its background.")
-@click.option("--no-plate", is_flag=True, help="Ignore the take's background/ folder.")
+@click.option("--no-plate", is_flag=True, help="Ignore the take's plates.")
 @click.option(
     "--replace", is_flag=True, help="Replace an earlier run's results in DIR, once this one is done."
 )
 @engine_options
-def command(take: Path, out: Path, cameras: list[str] | None, no_plate: bool, **settings: Any) -> None:
+def command(
+    take: Path, out: Path, rig: Path | None, cameras: list[str] | None, no_plate: bool, **settings: Any
+) -> None:
     """Turn a recorded take into masks: DIR/<camera>/<frame>.png, 255 on the subject.
 
-    TAKE is a folder with cameras.json, and videos/<camera>.mp4 or images/<camera>/.
+    TAKE is a folder with cameras.json, and videos/<camera>.mp4 or images/<camera>/; or a recording,
+    NAME.mcap.
     """
     reuse_freed_memory()
     with loading():
         from mvos_stream.media.take import Take  # not at the top, so that --help stays quick
 
-    opened = Take(take, cameras)
+    opened = Take(take, cameras, rig=rig)
     spare_opencv_threads(len(opened.rig.cameras))
 
     with loading():  # a bad take is refused before the engine loads

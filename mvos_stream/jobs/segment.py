@@ -1,5 +1,6 @@
 """A recorded take to a folder of masks."""
 
+import logging
 import sys
 import time
 from collections import deque
@@ -22,6 +23,8 @@ from mvos_stream.segmenter import Segmenter, segmenter_from_files
 
 WRITES_IN_FLIGHT = 3  # instants; past that the engine waits for the disk
 
+log = logging.getLogger(__name__)
+
 
 def segment_take(
     take: Take, out: Path, *, replace: bool = False, causal: bool = False, **engine: Any
@@ -32,7 +35,8 @@ def segment_take(
     with segmenter_for(take, **engine) as segmenter, folder, closing(Suspects()) as suspects:
         if not causal:
             learn_ahead(segmenter, take)
-        summary, sheet = Summary(out, take.rig.names), ContactSheet(len(take))
+        summary, sheet = Summary(out, take.rig.names), ContactSheet(len(take), len(take.rig.cameras))
+        unused_strokes = set(segmenter.strokes or ())
         started = time.perf_counter()
         with closing(_with_progress(take, "segmenting")) as instants, _writing_behind(folder) as write:
             for result in segmenter.run(instants):
@@ -40,8 +44,11 @@ def segment_take(
                 summary.add(result)
                 sheet.add(result)
                 suspects.add(result)
+                unused_strokes.discard(result.index)
                 del result  # or its frames would stay while the next are segmented
         summary.seconds = time.perf_counter() - started
+        for index in sorted(unused_strokes):
+            log.warning("the strokes of frame %d were not used: the take lacks that frame", index)
         summary.sheet = folder.write_sheet(sheet.picture())
         summary.suspect_list = folder.write_suspects(suspects.finish())
         summary.suspect_frames, summary.suspects = suspects.frames, suspects.lines()
@@ -54,9 +61,10 @@ def segmenter_for(
     """A segmenter with the take's rig and plates. `options` are `ignore` and the fields of `Options`."""
     plates = take.backgrounds if plate else None
     segmenter = segmenter_from_files(take.rig_path, take.whole_rig, take.rig, plates, strokes, **options)
-    if segmenter.strokes and (last := max(segmenter.strokes)) >= len(take):
+    if outside := [index for index in segmenter.strokes or () if index not in take.indices]:
         raise InputError(
-            f"{strokes}: it holds strokes for frame {last}, but the take's frames are 0 to {len(take) - 1}"
+            f"{strokes}: it holds strokes for frame {outside[-1]}, "
+            f"but the take's frames are {take.indices[0]} to {take.indices[-1]}"
         )
     return segmenter
 

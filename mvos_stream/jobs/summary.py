@@ -53,16 +53,18 @@ class Summary:
 class ContactSheet:
     """Outlines on all views, at a few instants spread over a take of about `length` frames."""
 
-    def __init__(self, length: int) -> None:
+    def __init__(self, length: int, views: int) -> None:
         # From the first frame, but short of the last: a video's length may be overstated.
         self._wanted = {int(share * length) for share in np.linspace(0, 0.95, SHEET_INSTANTS)}
+        self._columns = ceil(views / ceil(views / SHEET_COLUMNS))
+        self._place = 0  # a recording's frame numbers start anywhere, and have gaps
         self._blocks: list[Image] = []
 
     def add(self, result: Result) -> None:
-        if result.index in self._wanted:
-            views = len(result.frames)
-            columns = ceil(views / ceil(views / SHEET_COLUMNS))
-            self._blocks.append(outlined_views(result.frames, result.masks, f"frame {result.index}", columns))
+        if self._place in self._wanted:
+            caption = f"frame {result.index}"
+            self._blocks.append(outlined_views(result.frames, result.masks, caption, self._columns))
+        self._place += 1
 
     def picture(self) -> Image:
         return np.vstack(self._blocks)

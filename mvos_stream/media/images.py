@@ -1,6 +1,7 @@
 """Image files. Python does the file work, since OpenCV fails quietly and, on Windows, on accents."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
@@ -9,6 +10,7 @@ import numpy as np
 from mvos_stream.core.arrays import Array, Image
 from mvos_stream.core.camera import Camera
 from mvos_stream.core.errors import InputError
+from mvos_stream.core.image_headers import image_size, is_jpeg, without_exif
 from mvos_stream.media.files import written_whole
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
@@ -25,6 +27,16 @@ def read_image(path: str | os.PathLike[str], flags: int = cv2.IMREAD_COLOR) -> A
     if image is None:
         raise InputError(f"{path}: unreadable: the file is cut short, damaged or not an image")
     return image
+
+
+def read_upright_jpeg(path: Path, size: tuple[int, int]) -> bytes | None:
+    """The file's bytes, if it is a whole JPEG of this size with no EXIF data that might turn it."""
+    with suppress(OSError, InputError):  # `read_image` says what is wrong
+        data = path.read_bytes() if path.suffix.lower() in (".jpg", ".jpeg") else b""
+        is_whole = is_jpeg(data) and data.endswith(b"\xff\xd9")
+        if is_whole and image_size(data) == size and without_exif(data) == data:
+            return data
+    return None
 
 
 def read_view(path: Path, camera: Camera) -> Image:

@@ -2,14 +2,13 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from itertools import pairwise
 from pathlib import Path
 
-from mvos_stream.core.arrays import Image
 from mvos_stream.core.errors import InputError
 from mvos_stream.media.files import DIGITS, files_in
-from mvos_stream.media.images import IMAGE_SUFFIXES, read_image
+from mvos_stream.media.images import IMAGE_SUFFIXES
 
 log = logging.getLogger(__name__)
 
@@ -29,9 +28,6 @@ class ImageSequence:
 
     def __len__(self) -> int:
         return len(self.names)
-
-    def __iter__(self) -> Iterator[Image]:
-        return (read_image(self.path / name) for name in self.names)
 
     @property
     def holes(self) -> list[int]:

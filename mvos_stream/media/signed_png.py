@@ -27,7 +27,11 @@ _SIGNATURE = _chunk(b"tEXt", b"Software\0mvos-stream")
 
 
 def encode_signed(image: Array) -> bytes:
-    """`image` is uint8, grey or BGR."""
+    return encode_png(image, _SIGNATURE)
+
+
+def encode_png(image: Array, signature: bytes = b"") -> bytes:
+    """`image` is uint8, grey or BGR. Unsigned, it never passes for a result that may be replaced."""
     if image.dtype != np.uint8 or image.ndim < 2 or image.shape[2:] not in ((), (3,)) or not image.size:
         raise ValueError(f"an array of {image.dtype} and shape {image.shape} is neither a mask nor a picture")
     height, width = image.shape[:2]
@@ -39,7 +43,7 @@ def encode_signed(image: Array) -> bytes:
     lines[:, 0], lines[:, 1:] = row_filter, rows
     header = struct.pack(">IIBBBBB", width, height, 8, colour_type, 0, 0, 0)
     pixels = isal_zlib.compress(lines.data, 1)
-    return _MAGIC + _chunk(b"IHDR", header) + _SIGNATURE + _chunk(b"IDAT", pixels) + _chunk(b"IEND", b"")
+    return _MAGIC + _chunk(b"IHDR", header) + signature + _chunk(b"IDAT", pixels) + _chunk(b"IEND", b"")
 
 
 def is_signed(path: Path) -> bool:

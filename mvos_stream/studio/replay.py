@@ -7,6 +7,7 @@ from collections.abc import Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from mvos_stream.media.take import Take
 from mvos_stream.studio.pace import Pace
@@ -38,10 +39,18 @@ class Tally:
         )
 
 
-def replay(take: Take, address: str, tally: Tally, *, loop: bool = False, lossless: bool = False) -> None:
+def replay(
+    take: Take,
+    address: str,
+    tally: Tally,
+    *,
+    loop: bool = False,
+    lossless: bool = False,
+    keys: Path | None = None,
+) -> None:
     """`tally` is kept up to date, so that it holds after Ctrl-C too."""
     with (
-        Sender(address, take.rig.names, lossless=lossless) as sender,
+        Sender(address, take.rig.names, lossless=lossless, keys=keys) as sender,
         closing(_instants(take, loop, sender)) as instants,
     ):
         link = sender.link
@@ -89,18 +98,30 @@ def _send_all(instants: Iterator[list[View]], sender: Sender, tally: Tally) -> N
 
 
 def _instants(take: Take, loop: bool, sender: Sender) -> Generator[list[View], None, None]:
-    """The take, once or for ever. Indices and times keep rising, and each frame keeps its own pose."""
-    played = 0
+    """The take, once or for ever, from time 0. Indices and times keep rising, and frames keep their poses."""
+    last_index = last_ns = -1
     while True:
-        first_index, first_ns = played, round(played * 1e9 / take.fps)
-        with closing(iter(take)) as instants:
-            for instant in instants:
-                index, time_ns = first_index + instant.index, first_ns + instant.time_ns
+        with closing(take.rows()) as rows:
+            for place, row in enumerate(rows):
+                if not place:
+                    index_shift = max(0, last_index + 1 - row.index)
+                index = row.index + index_shift
+                if last_ns < 0:
+                    shift_ns = -row.time_ns
+                elif not place or row.time_ns + shift_ns <= last_ns:  # a new lap, or a clock was set back
+                    shift_ns = last_ns + round((index - last_index) * 1e9 / take.fps) - row.time_ns
+                last_index, last_ns = index, row.time_ns + shift_ns
                 yield [
-                    View(name, sender.encode(image), time_ns, time_ns, index, instant.poses.get(name))
-                    for name, image in instant.images.items()
+                    View(
+                        name,
+                        sender.encode(frame),
+                        last_ns,
+                        row.capture_ns.get(name, row.time_ns) + shift_ns,
+                        index,
+                        row.poses.get(name),
+                    )
+                    for name, frame in row.frames.items()
                 ]
-                played += 1
         if not loop:
             return
 
@@ -110,4 +131,6 @@ def _is_at_hand(reading: Future[list[View] | None]) -> bool:
 
 
 def _stamped(views: list[View], time_ns: int) -> list[View]:
-    return [replace(view, time_ns=time_ns, capture_ns=time_ns) for view in views]
+    return [
+        replace(view, time_ns=time_ns, capture_ns=time_ns + view.capture_ns - view.time_ns) for view in views
+    ]

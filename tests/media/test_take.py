@@ -12,10 +12,10 @@ import numpy as np
 import pytest
 
 from mvos_stream.core.errors import InputError
-from mvos_stream.media import sequences
 from mvos_stream.media.images import encode_image, read_image, write_image
 from mvos_stream.media.synthetic import Scene
-from mvos_stream.media.take import READ_AHEAD, Take
+from mvos_stream.media.take import Take
+from mvos_stream.media.take_parts import READ_AHEAD
 from mvos_stream.media.video import VideoReader, VideoWriter
 
 
@@ -110,9 +110,11 @@ def test_moving_cameras_get_each_frames_pose_and_never_a_shifted_one(tmp_path):
 
 @pytest.mark.parametrize(("budget", "ahead"), [(1 << 30, READ_AHEAD), (1000, 1)])
 def test_decoding_stays_just_ahead_and_ends_with_the_consumer(pristine_take, monkeypatch, budget, ahead):
-    monkeypatch.setattr("mvos_stream.media.take.READ_AHEAD_BYTES", budget)
+    monkeypatch.setattr("mvos_stream.media.take_parts.READ_AHEAD_BYTES", budget)
     take, read, threads = Take(pristine_take), [], set(threading.enumerate())
-    monkeypatch.setattr(sequences, "read_image", lambda path: read.append(path) or read_image(path))
+    monkeypatch.setattr(
+        "mvos_stream.media.take_folder.read_image", lambda path: read.append(path) or read_image(path)
+    )
     for _ in take:
         time.sleep(0.2)
         break

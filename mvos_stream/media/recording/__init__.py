@@ -1,0 +1,1 @@
+"""A run's frames, masks and rig in one MCAP file. docs/recording.md specifies it."""

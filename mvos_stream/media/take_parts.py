@@ -1,0 +1,32 @@
+"""What take folders and recordings have in common."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from math import prod
+from typing import TypeAlias
+
+from mvos_stream.core.arrays import Image
+from mvos_stream.core.camera import Pose
+from mvos_stream.core.rig import Rig
+
+RIG_FILE, IMAGES, VIDEOS, PLATES, TRUTH = "cameras.json", "images", "videos", "background", "truth"
+READ_AHEAD = 2  # instants being decoded while the consumer works
+READ_AHEAD_BYTES = 32 << 20  # fewer instants if they would take more, but at least one
+
+Frame: TypeAlias = Image | bytes  # decoded, or a JPEG file
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    """As `Instant`, but a frame may still be JPEG."""
+
+    index: int
+    time_ns: int
+    frames: Mapping[str, Frame]
+    poses: Mapping[str, Pose]
+    capture_ns: Mapping[str, int]
+
+
+def instants_ahead(rig: Rig) -> int:
+    instant_bytes = sum(3 * prod(camera.size) for camera in rig.cameras)
+    return max(1, min(READ_AHEAD, READ_AHEAD_BYTES // instant_bytes))
