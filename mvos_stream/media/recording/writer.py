@@ -50,7 +50,7 @@ class RecordingWriter:
                 if image:
                     message = pack_image(name, view.capture_ns, image)
                     channel = self._image_channel(topic(name, kind))
-                    self._mcap.add_message(channel, instant.time_ns, message, view.capture_ns, sequence)
+                    self._mcap.add_message(channel, instant.time_ns, message, instant.time_ns, sequence)
         channel = self._channels[INSTANTS_TOPIC]
         self._mcap.add_message(channel, instant.time_ns, pack_instant(instant), instant.time_ns, sequence)
         self._contents.add(instant)
