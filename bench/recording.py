@@ -7,6 +7,7 @@ import tracemalloc
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,6 +16,7 @@ import click
 from bench.commands import MVOS
 from bench.stream import running_node
 from bench.table import print_table
+from bench.takes import forth_and_back
 from mvos_stream.cli.process import reuse_freed_memory
 from mvos_stream.core.instant import Result
 from mvos_stream.media.images import write_image
@@ -121,10 +123,11 @@ def _live(scenes: dict[str, Scene], seconds: float) -> Iterator[dict[str, object
 
 
 def _take(folder: Path, scene: Scene, suffix: str) -> Path:
-    for instant in scene:
-        for name, image in instant.images.items():
+    """Forth and back, so that the subject does not jump where the take loops."""
+    for index, place in enumerate(islice(forth_and_back(len(scene)), 2 * len(scene) - 2)):
+        for name, image in scene.instant(place).images.items():
             (folder / IMAGES / name).mkdir(parents=True, exist_ok=True)
-            write_image(folder / IMAGES / name / f"{instant.index}{suffix}", image)
+            write_image(folder / IMAGES / name / f"{index}{suffix}", image)
     (folder / PLATES).mkdir()
     for name, plate in scene.plates.items():
         write_image(folder / PLATES / f"{name}.bmp", plate)

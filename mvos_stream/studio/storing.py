@@ -16,7 +16,9 @@ from mvos_stream.wire.results import Parcel
 
 JPEG_QUALITY = 92
 FLUSH_S = 0.25
-QUEUED_INSTANTS = 4  # a kill loses these, the subscriber's buffer, and what came since the last flush
+# Between the instant being written and the one being handed over. A kill loses all three, and the slower
+# the recorder the older they are, so slack belongs in the subscriber's buffer, which stays fresh.
+QUEUED_INSTANTS = 1
 
 _Encoding: TypeAlias = tuple[int, int, dict[str, Future[StoredView]]]  # index, time, views
 

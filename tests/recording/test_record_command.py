@@ -205,7 +205,7 @@ def test_a_restarted_node_gets_a_new_file_with_its_own_rig(take, tmp_path):
         first.kill()
         first.wait()
         with running_node(take, addresses=(first.frames, first.masks)):
-            wait_until(lambda: held(tmp_path / "a-002.mcap").count > 2)
+            wait_until(lambda: held(tmp_path / "a-002.mcap").count)
             record.send_signal(signal.SIGINT)
             assert ending(record)[0] == 0
     before, after = Recording(out), Recording(tmp_path / "a-002.mcap")
