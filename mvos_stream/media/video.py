@@ -1,7 +1,7 @@
 """Video files, through PyAV."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from fractions import Fraction
 from pathlib import Path
@@ -28,7 +28,7 @@ class VideoReader:
     def __init__(self, path: str | os.PathLike[str], threads: int = 1) -> None:
         self.path, self._threads = Path(path), threads
         self._count = 0
-        with self._opened() as (container, stream):
+        with opened_video(self.path) as (container, stream):
             rate = stream.average_rate or stream.guessed_rate
             self.fps = float(rate) if rate else None
             # Counting packets decodes nothing, and finds a cut that the header knows nothing of.
@@ -45,29 +45,38 @@ class VideoReader:
 
     def __iter__(self) -> Iterator[Image]:
         converter = VideoReformatter()
-        with self._opened() as (container, stream):
+        with opened_video(self.path) as (container, stream):
             stream.thread_type, stream.codec_context.thread_count = "AUTO", self._threads
             for number, frame in enumerate(container.decode(stream)):
                 if frame.is_corrupt:
                     raise InputError(f"{self.path}: frame {number} is unreadable: the video is damaged")
-                image: Array = converter.reformat(frame, format="bgr24", threads=1).to_ndarray()
-                turns = round(frame.rotation / 90) % 4
-                # Always a copy: glibc reuses FFmpeg's aligned buffers badly if they outlive the next one.
-                image = cv2.rotate(image, _QUARTER_TURNS[turns]) if turns else image.copy()
-                yield np.asarray(image, np.uint8)
+                yield as_bgr(frame, converter)
 
-    @contextmanager
-    def _opened(self) -> Iterator[tuple[InputContainer, VideoStream]]:
-        try:
-            # An absolute path, or FFmpeg would read a folder called "take:1" as a protocol.
-            with av.open(str(self.path.absolute())) as container:
-                if not container.streams.video or container.streams.video[0].codec_context is None:
-                    raise InputError(f"{self.path}: unreadable: the file holds no video that can be decoded")
-                yield container, container.streams.video[0]
-        except av.FFmpegError as error:
-            raise InputError(
-                f"{self.path}: unreadable: the file is cut short, damaged or not a video ({error.strerror})"
-            ) from None
+
+@contextmanager
+def opened_video(path: Path, options: Mapping[str, str] = {}) -> Iterator[tuple[InputContainer, VideoStream]]:
+    """`options` are FFmpeg's, for the file and for its decoder. Its errors in the block become InputError."""
+    try:
+        # An absolute path, or FFmpeg would read a folder called "take:1" as a protocol.
+        with av.open(
+            str(path.absolute()), "r", options={"protocol_whitelist": "file", **options}
+        ) as container:
+            if not container.streams.video or container.streams.video[0].codec_context is None:
+                raise InputError(f"{path}: unreadable: the file holds no video that can be decoded")
+            container.streams.video[0].codec_context.options = dict(options)
+            yield container, container.streams.video[0]
+    except av.FFmpegError as error:
+        raise InputError(
+            f"{path}: unreadable: the file is cut short, damaged, too large or not a video ({error.strerror})"
+        ) from None
+
+
+def as_bgr(frame: av.VideoFrame, converter: VideoReformatter) -> Image:
+    """Upright, as a player shows it."""
+    image: Array = converter.reformat(frame, format="bgr24", threads=1).to_ndarray()
+    turns = round(frame.rotation / 90) % 4
+    # Always a copy: glibc reuses FFmpeg's aligned buffers badly if they outlive the next one.
+    return np.asarray(cv2.rotate(image, _QUARTER_TURNS[turns]) if turns else image.copy(), np.uint8)
 
 
 class VideoWriter:

@@ -9,16 +9,18 @@ from typing import Any, Self
 from av.video.reformatter import VideoReformatter
 
 from mvos_stream.core.errors import InputError
+from mvos_stream.core.notices import Notice
 from mvos_stream.media.live.feed import Feed
 from mvos_stream.media.live.modes import Size, size_text
-from mvos_stream.media.live.notices import Notice
-from mvos_stream.media.live.pictures import MAX_PIXELS, TOO_LARGE, Picture, as_bgr
+from mvos_stream.media.live.pictures import MAX_PIXELS, TOO_LARGE, Picture
 from mvos_stream.media.live.source import Source
+from mvos_stream.media.video import as_bgr
 from mvos_stream.wire.link import FrameRefused
 from mvos_stream.wire.pixels import jpeg_size
 from mvos_stream.wire.publisher import FramePublisher
 
 _TURN_S = 0.1
+_APART_NS = 900_000  # closer stamps are those of arrival, in a burst
 
 
 class Uplink:
@@ -66,6 +68,9 @@ class Uplink:
             return self._publisher.wait_for_node(timeout_s)
         return False
 
+    def count_dropped(self, frames: int) -> None:
+        self._publisher.count_dropped(frames)
+
     def status(self) -> Mapping[str, Any]:
         """The same object, until the node has sent a newer one."""
         with self._despite_refusals():
@@ -103,20 +108,22 @@ class Uplink:
 
 
 def capture(source: Source, uplink: Uplink, most_fps: float | None = None) -> None:
-    """Send the newest frame whenever there is one, until interrupted."""
+    """Send the newest frames whenever there are any, until interrupted."""
     period_ns = 1e9 / most_fps if most_fps else 0.0
     last_ns = due_ns = -math.inf
     with Feed(source) as feed:
         while True:
-            newest = feed.newest(_TURN_S)
-            has_node = uplink.wait_for_node(0)
-            if newest is None or not uplink.admits(newest[0]):
-                continue
-            picture, stamp_ns = newest
-            # Half a period of slack, so that jitter costs no frame of a source at that very rate.
-            if has_node and stamp_ns > max(last_ns, due_ns - period_ns / 2):
-                last_ns, due_ns = stamp_ns, max(due_ns, stamp_ns - period_ns / 2) + period_ns
-                uplink.send(picture, stamp_ns)
+            pictures, left_out = feed.fresh(_TURN_S)
+            uplink.wait_for_node(0)
+            uplink.count_dropped(0 if most_fps else left_out)
+            for picture, stamp_ns in pictures:
+                # Half a period of slack, so that jitter costs no frame of a source at that very rate.
+                if uplink.admits(picture) and stamp_ns > max(last_ns + _APART_NS, due_ns - period_ns / 2):
+                    last_ns, due_ns = stamp_ns, max(due_ns, stamp_ns - period_ns / 2) + period_ns
+                    if uplink.wait_for_node(0):
+                        uplink.send(picture, stamp_ns)
+                    else:
+                        uplink.count_dropped(1)
 
 
 def _size_of(picture: Picture) -> Size:

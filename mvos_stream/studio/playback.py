@@ -9,8 +9,8 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
+from mvos_stream.core.notices import Notice
 from mvos_stream.media.live.file import VideoFile
-from mvos_stream.media.live.notices import Notice
 from mvos_stream.media.live.pictures import Picture
 from mvos_stream.studio.capture import Uplink
 from mvos_stream.wire.defaults import DEADLINE_S

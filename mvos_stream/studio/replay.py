@@ -12,6 +12,7 @@ from pathlib import Path
 from mvos_stream.media.take import Take
 from mvos_stream.studio.pace import Pace
 from mvos_stream.wire.frames import View
+from mvos_stream.wire.link import SILENCE_S
 from mvos_stream.wire.sender import Sender
 
 READY_INSTANTS = 4  # held ready to send; they bridge a key frame, and the reopening of a looped take
@@ -53,10 +54,9 @@ def replay(
         Sender(address, take.rig.names, lossless=lossless, keys=keys) as sender,
         closing(_instants(take, loop, sender)) as instants,
     ):
-        link = sender.link
-        if not link.wait_while_answered(lambda: link.session is not None):
+        if not sender.wait_for_node(SILENCE_S):
             log.info("waiting for a node at %s", address)
-            link.wait_for_welcome()
+            sender.wait_for_node()
         if lossless:
             _send_all(instants, sender, tally)
         else:

@@ -1,6 +1,5 @@
 """A client's end of the wire. It has no thread: it greets and pings the node while its owner waits on it."""
 
-import logging
 import math
 import secrets
 import time
@@ -10,6 +9,7 @@ from typing import Any
 import zmq
 
 from mvos_stream.core.errors import InputError
+from mvos_stream.core.notices import Notice
 from mvos_stream.core.rig import Rig
 from mvos_stream.wire.keys import SocketOptions
 from mvos_stream.wire.line import Line
@@ -27,8 +27,6 @@ from mvos_stream.wire.messages import (
 SILENCE_S = 3 * STATUS_PERIOD_S  # after this, a client says hello again, and after as long again it redials
 LOST_S = 10.0  # after this, a lossless run is given up
 TURN_S = 0.1
-
-log = logging.getLogger(__name__)
 
 
 class StreamError(ConnectionError):
@@ -59,7 +57,7 @@ class Link:
         self.rig: Rig | None = None
         self.session: int | None = None  # None while the node does not know us
         self.status: dict[str, Any] = {}
-        self.malformed = 0
+        self._malformed = Notice()
         self._greeting, self._handle = greeting, handle
         self._client = secrets.randbelow(MAX_COUNT)  # by which the node knows us on a new connection
         self._refusal: InputError | None = None
@@ -125,12 +123,9 @@ class Link:
         self.wait(lambda: done() or self.silent_s > SILENCE_S, SILENCE_S, turn_s)
         return done()
 
-    def wait_for_welcome(self, timeout_s: float | None = None) -> None:
+    def wait_for_rig(self, timeout_s: float | None = None) -> Rig:
         if not self.wait(lambda: self._was_welcomed, timeout_s):
             raise TimeoutError(f"{self.address}: {self.no_answer()} within {timeout_s:g} s")
-
-    def wait_for_rig(self, timeout_s: float | None = None) -> Rig:
-        self.wait_for_welcome(timeout_s)
         if self.rig is None:
             raise InputError(f"the node at {self.address} runs without a rig")
         return self.rig
@@ -154,10 +149,8 @@ class Link:
             self.send(pack("goodbye"))
         self._line.close()
 
-    def count_malformed(self, error: InputError) -> None:
-        self.malformed += 1
-        if self.malformed.bit_count() == 1:  # the 1st, 2nd, 4th, ...: a flood cannot fill the log
-            log.warning("bad message number %d from %s: %s", self.malformed, self.address, error)
+    def note_malformed(self, error: InputError) -> None:
+        self._malformed(f"a bad message came from {self.address}: {error}")
 
     def _ping(self) -> bool:
         return self.send(pack("ping", sent_ns=time.time_ns()))
@@ -195,7 +188,7 @@ class Link:
             try:
                 self._take(Message(packet))
             except InputError as error:
-                self.count_malformed(error)
+                self.note_malformed(error)
         if refusal := self._refusal:
             self._refusal, self._greeted_at = None, -math.inf
             raise refusal

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import struct
 from dataclasses import dataclass
 
 import cv2
@@ -11,10 +10,8 @@ import numpy as np
 from mvos_stream.core.arrays import Image
 from mvos_stream.core.camera import MAX_SIDE_PX
 from mvos_stream.core.errors import InputError
+from mvos_stream.core.image_headers import image_size, is_jpeg
 from mvos_stream.wire.messages import MAX_PART_BYTES, Fields, Malformed, Part
-
-_START_OF_FRAME = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
-_MAX_SEGMENTS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,16 +66,10 @@ class Pixels:
 
 def jpeg_size(data: Part) -> tuple[int, int]:
     """Width and height, from the header alone."""
-    at = 2 if data[:2] == b"\xff\xd8" else len(data)
-    for _ in range(_MAX_SEGMENTS):
-        if at + 9 > len(data) or data[at] != 0xFF:
-            break
-        marker, length, height, width = struct.unpack_from(">xBHxHH", data, at)
-        if marker in _START_OF_FRAME:
-            if not 0 < min(width, height) <= max(width, height) <= MAX_SIDE_PX:
-                raise Malformed(f"the JPEG has size {width}x{height}; a side may be up to {MAX_SIDE_PX}")
-            return width, height
-        if marker < 0xC0 or 0xD0 <= marker <= 0xDA:  # no length follows: a decoder would read on differently
-            break
-        at += 1 if marker == 0xFF else 2 + length  # 0xFF is padding
-    raise Malformed("the frame is not a JPEG file")
+    try:
+        width, height = image_size(data if is_jpeg(data) else b"")
+    except InputError:
+        raise Malformed("the frame is not a JPEG file") from None
+    if not 0 < min(width, height) <= max(width, height) <= MAX_SIDE_PX:
+        raise Malformed(f"the JPEG has size {width}x{height}; a side may be up to {MAX_SIDE_PX}")
+    return width, height

@@ -77,6 +77,10 @@ class FramePublisher:
         view = View(self.camera, self._own(pixels), time_ns, time_ns, index, pose, self._delay_ns)
         return self._sender.offer([view])
 
+    def count_dropped(self, frames: int = 1) -> None:
+        """Add frames that were lost before `send` to `dropped`, so that the node's status has them too."""
+        self._sender.dropped += _whole(frames, "frames", MAX_COUNT)
+
     def end_take(self) -> None:
         """Close, and have subscribers stop once the other publishers have closed too."""
         self._sender.end_take()

@@ -11,7 +11,7 @@ from mvos_stream.wire.addresses import is_local
 from mvos_stream.wire.clock import Offset
 from mvos_stream.wire.frames import View, pack_frame
 from mvos_stream.wire.keys import KeyFolder, client_options
-from mvos_stream.wire.link import TURN_S, Link
+from mvos_stream.wire.link import SILENCE_S, TURN_S, Link
 from mvos_stream.wire.messages import MAX_WINDOW, Message, pack
 from mvos_stream.wire.pixels import Pixels
 from mvos_stream.wire.prober import Prober
@@ -118,7 +118,8 @@ class Sender:
 
     def _has_credit(self) -> bool:
         has_room = self.link.session is not None and self.sent - self._credited < self._window
-        return has_room and self._knows_clock()
+        # A node that is slow to start would take what follows a repeated hello for new frames.
+        return has_room and (self._lossless or self.link.silent_s < SILENCE_S) and self._knows_clock()
 
     def _knows_clock(self) -> bool:
         return self._prober is None or self._clock_id is None or self._prober.knows(self._clock_id)

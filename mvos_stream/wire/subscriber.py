@@ -130,7 +130,7 @@ class MaskSubscriber:
             try:
                 return unpack(read_masks(item.message, item.rig))
             except InputError as error:
-                self._link.count_malformed(error)
+                self._link.note_malformed(error)
 
     def _has_news(self) -> bool:
         """Also gives credit. A result counts as dealt with only when the reader asks for the next."""

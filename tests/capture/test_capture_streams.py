@@ -89,17 +89,17 @@ def test_a_wrong_password_ends_the_command(tmp_path, kind):
 def test_a_stream_over_the_limit_is_not_decoded(tmp_path, monkeypatch, caplog):
     monkeypatch.setitem(SIZE_LIMIT, "max_pixels", "10000")
     with RtspCamera(tmp_path, "h264") as camera, Feed(stream(camera.url)) as feed:
-        wait_until(lambda: feed.newest(0.1) or "over the limit" in caplog.text)
+        wait_until(lambda: feed.fresh(0.1)[0] or "over the limit" in caplog.text)
     assert "over the limit" in caplog.text
 
 
 @needs_mediamtx
 def test_a_decoder_that_falls_behind_goes_on_at_a_fresh_frame(tmp_path):
     with RtspCamera(tmp_path, "h264") as camera, Feed(stream(camera.url)) as feed:
-        wait_until(lambda: feed.newest(0.1))
+        wait_until(lambda: feed.fresh(0.1)[0])
         paused = len(camera.exposed_ns)
         wait_until(lambda: len(camera.exposed_ns) > paused + 30)
-        frame, _ = next(filter(None, (feed.newest(0.1) for _ in range(300))))
+        frame, _ = next(filter(None, (feed.fresh(0.1)[0] for _ in range(300))))[-1]
     assert number_in(frame.to_ndarray(format="bgr24")) > paused + 10
 
 
@@ -176,7 +176,7 @@ def test_a_certificate_must_be_trusted(tmp_path, certificate, kind):
     with MjpegCamera(**tls) if kind == "https" else RtspCamera(tmp_path, "mjpeg", **tls) as camera:
         for trust in {"ca_file": certificate[0]}, {"any_certificate": True}:
             with Feed(stream(camera.url, **trust)) as feed:
-                wait_until(lambda feed=feed: feed.newest(0.1))
+                wait_until(lambda feed=feed: feed.fresh(0.1)[0])
         with pytest.raises(SourceDown, match="--ca-file"):
             next(stream(camera.url).packets())
 

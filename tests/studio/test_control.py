@@ -76,21 +76,24 @@ def test_a_plate_and_a_volume_act_at_once_and_survive_a_kill(wrong_take, tmp_pat
         stage.show(EMPTY)
         assert control(node, "plate") == (0, f"Took the plates of {', '.join(NAMES)}. It is saved.\n")
         assert stage.show(FIGURE) > 0.8
-        assert control(node, "volume", "-2,-2,0,-1.5,-1.5,0.5")[0] == 0 and stage.show(FIGURE) == 0
+        assert control(node, "volume", "-1.5,-1.5,0,-1,-1,0.5")[0] == 0 and stage.show(FIGURE) == 0
         assert len({result.run for result in stage.results}) == 1
         assert (np.diff([result.index for result in stage.results]) > 0).all()
     assert json.loads((tmp_path / "volume.json").read_text()) == {
         "version": 1,
-        "volume": [-2, -2, 0, -1.5, -1.5, 0.5],
+        "volume": [-1.5, -1.5, 0, -1, -1, 0.5],
     }
-    with running_node(wrong_take, "--state", tmp_path) as node, filming(node) as stage:
-        with NodeControl(node.masks) as orders:
-            assert orders.status()["volume"] == [-2, -2, 0, -1.5, -1.5, 0.5] and stage.show(FIGURE) == 0
-            assert all(np.array_equal(orders.plates()[name], EMPTY.images[name]) for name in NAMES)
-            orders.set_volume(None)
-            assert stage.show(FIGURE) > 0.8
-            orders.forget_plates()
-            assert stage.show(FIGURE) == 0
+    with (
+        running_node(wrong_take, "--state", tmp_path) as node,
+        filming(node) as stage,
+        NodeControl(node.masks) as orders,
+    ):
+        assert orders.status()["volume"] == [-1.5, -1.5, 0, -1, -1, 0.5] and stage.show(FIGURE) == 0
+        assert all(np.array_equal(orders.plates()[name], EMPTY.images[name]) for name in NAMES)
+        orders.set_volume(None)
+        assert stage.show(FIGURE) > 0.8
+        orders.forget_plates()
+        assert stage.show(FIGURE) == 0
     assert not list((tmp_path / "plates").iterdir())
 
 

@@ -90,15 +90,19 @@ def test_a_client_with_an_unlisted_key_or_none_gets_nothing_and_injects_nothing(
     ],
 )
 def test_a_client_that_is_turned_away_is_told_why(locked, keys, who, cause):
-    with NodeControl(locked.masks, keys=who and keys / who, timeout=2) as node:
-        with pytest.raises((InputError, TimeoutError), match=cause):
-            node.status()
+    with (
+        NodeControl(locked.masks, keys=who and keys / who, timeout=2) as node,
+        pytest.raises((InputError, TimeoutError), match=cause),
+    ):
+        node.status()
 
 
 def test_keys_for_a_node_that_has_none_are_explained(node, keys):
-    with NodeControl(node.masks, keys=keys / "friend", timeout=2) as control:
-        with pytest.raises((InputError, TimeoutError), match="has no"):
-            control.status()
+    with (
+        NodeControl(node.masks, keys=keys / "friend", timeout=2) as control,
+        pytest.raises((InputError, TimeoutError), match="has no"),
+    ):
+        control.status()
 
 
 def test_keys_are_private_and_never_replaced(keys):
@@ -113,9 +117,9 @@ def test_keys_are_private_and_never_replaced(keys):
 
 
 def test_a_wrong_or_damaged_folder_is_named(keys, tmp_path):
-    with pytest.raises(InputError, match="no node.key_secret"):
+    with pytest.raises(InputError, match=r"no node\.key_secret"):
         NodeKeys(keys)
-    with pytest.raises(InputError, match="no client.key_secret"):
+    with pytest.raises(InputError, match=r"no client\.key_secret"):
         client_options(keys / "node")
     copy = shutil.copytree(keys / "friend", tmp_path / "friend")
     text = (copy / "node.key").read_bytes()

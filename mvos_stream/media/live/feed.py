@@ -4,17 +4,20 @@ import logging
 import math
 import threading
 import time
+from collections import deque
 from contextlib import closing
 from typing import Self
 
 import av
 
-from mvos_stream.media.live.notices import Notice
+from mvos_stream.core.notices import Notice
 from mvos_stream.media.live.pictures import TOO_LARGE, Coded, Picture
 from mvos_stream.media.live.source import Source, SourceDown
 
 _MAX_WAIT_S = 0.5  # of a packet for the decoder
 _MAX_WAITING = 256
+# Frames that a network delivers together all go on, within these bounds: each has an instant to fill.
+BURST, _BURST_NS = 3, 100_000_000
 _PARTING_S = 0.3  # time for the reader to close the source; one that is blocked is left behind
 _REPORT_GAP_S, _REMINDER_S = 5.0, 300.0
 
@@ -27,7 +30,8 @@ class Feed:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._changed = threading.Condition()
-        self._waiting: list[Coded] = []  # the newest packet, and those that its decoding needs
+        self._waiting: list[Coded] = []  # the newest packets, and those that their decoding needs
+        self._unfetched = 0  # frames that were read since the last fetch
         self._waiting_since = 0.0
         self._failure: Exception | None = None
         self._stopping = threading.Event()
@@ -43,20 +47,25 @@ class Feed:
         self._stopping.set()
         self._reader.join(_PARTING_S)
 
-    def newest(self, timeout_s: float) -> tuple[Picture, int] | None:
-        """The newest picture since the last call, and its stamp on the clock of time.perf_counter_ns."""
+    def fresh(self, timeout_s: float) -> tuple[list[tuple[Picture, int]], int]:
+        """The newest pictures since the last call, and how many older ones were left out.
+
+        Each has its stamp, on the clock of time.perf_counter_ns. There are several after a network's burst.
+        """
         with self._changed:
             self._changed.wait_for(lambda: self._waiting or self._failure, timeout_s)
             if self._failure:
                 raise self._failure
             packets, self._waiting = self._waiting, []
-        newest = None
+            count, self._unfetched = self._unfetched, 0
+        newest: deque[tuple[Picture, int]] = deque(maxlen=BURST)
         for packet in packets:
             try:
-                newest = [newest, *packet.pictures()][-1]
+                newest.extend(packet.pictures())
             except av.FFmpegError:
                 self._damaged(f"{self._source.label}: left out a frame that is damaged, or {TOO_LARGE}")
-        return newest
+        pictures = [each for each in newest if newest[-1][1] - each[1] < _BURST_NS]
+        return pictures, max(count - len(pictures), 0) if pictures else 0
 
     def _keep_reading(self) -> None:
         while not self._stopping.is_set():
@@ -85,8 +94,10 @@ class Feed:
     def _hand_over(self, packet: Coded) -> bool:
         """False if the decoder is so far behind that all must go until the next key frame."""
         with self._changed:
+            self._unfetched += packet.stamp_ns is not None
             if packet.is_key or not self._waiting:
-                self._waiting, self._waiting_since = [], time.monotonic()
+                kept = self._waiting[1 - BURST :] if all(each.is_key for each in self._waiting) else []
+                self._waiting, self._waiting_since = kept, time.monotonic()
             if time.monotonic() - self._waiting_since < _MAX_WAIT_S and len(self._waiting) < _MAX_WAITING:
                 self._waiting.append(packet)
                 self._changed.notify()

@@ -10,7 +10,8 @@ from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from mvos_stream.core.errors import InputError
-from mvos_stream.media.live.pictures import SIZE_LIMIT, TOO_LARGE, Picture, gives_jpeg
+from mvos_stream.media.live.pictures import SIZE_LIMIT, Picture, gives_jpeg
+from mvos_stream.media.video import opened_video
 
 _DECODING_THREADS = 2
 _LONE_FRAME_S = 0.04
@@ -68,20 +69,6 @@ class VideoFile:
 
     @contextmanager
     def _opened(self) -> Iterator[tuple[InputContainer, VideoStream]]:
-        options = SIZE_LIMIT | {"protocol_whitelist": "file"}
-        try:
-            # An absolute path, or FFmpeg would read a folder called "take:1" as a protocol.
-            with av.open(str(self.path.absolute()), "r", options=options) as container:
-                if not container.streams.video or container.streams.video[0].codec_context is None:
-                    raise InputError(f"{self.path}: unreadable: the file holds no video that can be decoded")
-                stream = container.streams.video[0]
-                stream.codec_context.options = dict(SIZE_LIMIT)
-                stream.codec_context.thread_type, stream.codec_context.thread_count = (
-                    "AUTO",
-                    _DECODING_THREADS,
-                )
-                yield container, stream
-        except av.FFmpegError as error:
-            raise InputError(
-                f"{self.path}: the file is damaged, not a video, or {TOO_LARGE} ({error.strerror})"
-            ) from None
+        with opened_video(self.path, SIZE_LIMIT) as (container, stream):
+            stream.thread_type, stream.codec_context.thread_count = "AUTO", _DECODING_THREADS
+            yield container, stream

@@ -3,11 +3,7 @@
 from dataclasses import dataclass
 
 import av
-import numpy as np
 from av.video.codeccontext import VideoCodecContext
-from av.video.reformatter import VideoReformatter
-
-from mvos_stream.core.arrays import Image
 
 MAX_PIXELS = 8192 * 4320
 TOO_LARGE = f"over the limit of {MAX_PIXELS / 1e6:.0f} megapixels"
@@ -15,12 +11,6 @@ SIZE_LIMIT = {"max_pixels": str(MAX_PIXELS)}  # FFmpeg's decoders check it befor
 
 # A JPEG file as the source gave it, or a frame that is decoded but not yet converted.
 Picture = bytes | av.VideoFrame
-
-
-def as_bgr(frame: av.VideoFrame, converter: VideoReformatter) -> Image:
-    """Upright, as a player shows it."""
-    image = converter.reformat(frame, format="bgr24", threads=1).to_ndarray()
-    return np.asarray(np.rot90(image, round(frame.rotation / 90)), np.uint8)
 
 
 def gives_jpeg(codec: VideoCodecContext) -> bool:
