@@ -12,6 +12,8 @@ from mvos_stream.core.errors import InputError
 COMMANDS = {
     "demo": "Run the live pipeline on a built-in synthetic studio.",
     "segment": "Turn a recorded take into masks.",
+    "up": "Start, watch and restart the nodes of a studio file.",
+    "console": "Watch a node's cameras and masks in a browser.",
     "node": "Segment live camera streams and publish the masks.",
     "replay": "Send a recorded take to a node, as if live.",
     "record": "Write a node's masks to a folder.",
@@ -47,9 +49,14 @@ class _LazyGroup(click.Group):
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
 @click.version_option(package_name="mvos-stream")
+@click.option("--supervised", is_flag=True, hidden=True, help="Stop when standard input closes.")
 @click.pass_context
-def main(ctx: click.Context) -> None:
+def main(ctx: click.Context, supervised: bool) -> None:
     """Masks of the subject from synchronised, calibrated cameras."""
+    if supervised:
+        from mvos_stream.studio.children import hold_lifeline
+
+        hold_lifeline()
     spare_blas_threads()
     ctx.call_on_close(spare_last_collection)
     log, handler = logging.getLogger("mvos_stream"), logging.StreamHandler()

@@ -1,7 +1,5 @@
 """The whole pipeline on the synthetic studio: a node, a replay and a subscriber, each a process."""
 
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -18,6 +16,7 @@ from mvos_stream.media.overlay import outlined_views
 from mvos_stream.media.synthetic import Scene
 from mvos_stream.media.take import PLATES, RIG_FILE
 from mvos_stream.media.video import VideoWriter
+from mvos_stream.studio.children import start_command
 from mvos_stream.wire.link import StreamError
 from mvos_stream.wire.subscriber import MaskSubscriber
 
@@ -72,12 +71,7 @@ class _Child:
 
     def __init__(self, *arguments: str | Path) -> None:
         self._name, self._log = arguments[0], tempfile.TemporaryFile()  # noqa: SIM115
-        command = [sys.executable, "-m", "mvos_stream", *arguments]
-        # -m looks in the working folder first, where a clone would be run, and compiled, in this one's place.
-        home = Path(__file__).parents[2]
-        self.process = subprocess.Popen(
-            command, cwd=home, stdout=subprocess.PIPE, stderr=self._log, text=True
-        )
+        self.process = start_command(arguments, errors=self._log)
 
     def failure(self) -> StreamError:
         self._stop()
@@ -85,12 +79,12 @@ class _Child:
         return StreamError(f"`mvos {self._name}` stopped:\n{self._log.read().decode(errors='replace')}")
 
     def close(self) -> None:
-        self._stop()
-        self._log.close()
+        with self.process, self._log:
+            self._stop()
 
     def _stop(self) -> None:
         self.process.kill()  # it holds nothing that needs saving
-        self.process.communicate()
+        self.process.wait()
 
 
 def _while_running(subscriber: MaskSubscriber, children: Sequence[_Child]) -> Iterator[Result]:

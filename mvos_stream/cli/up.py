@@ -1,0 +1,27 @@
+"""`mvos up`."""
+
+from importlib import import_module
+from pathlib import Path
+
+import click
+
+
+@click.command("up")
+@click.argument("studio", type=click.Path(path_type=Path), metavar="STUDIO.toml")
+@click.option("--check", is_flag=True, help="Only check the file, and list what would run.")
+def command(studio: Path, check: bool) -> None:
+    """Start, watch and restart the nodes of a studio file, until Ctrl-C.
+
+    It prints a line that starts with `ready` once this host's segmentation node can take frames.
+    """
+    from mvos_stream.studio.studio_file import COMMAND_OF_TABLE, read_studio_file
+    from mvos_stream.studio.supervisor import Supervisor
+
+    commands = {
+        table: import_module(f"mvos_stream.cli.{name}").command for table, name in COMMAND_OF_TABLE.items()
+    }
+    plan = read_studio_file(studio, commands)
+    if check:
+        click.echo("\n".join(map(str, plan.programs)))
+    else:
+        Supervisor(plan, click.echo).run()

@@ -1,0 +1,92 @@
+"""A table of settings as a command line. The command's own parameters say what the table may hold."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mvos_stream.core.errors import InputError
+from mvos_stream.studio.toml_tables import BACKSLASH_HINT, plain_key
+
+_SEPARATORS = {"cameras": ",", "volume": ",", "size": "x"}  # of the keys that may be lists
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f]")
+
+
+def parameters_of(command: click.Command) -> dict[str, click.Parameter]:
+    """By key: an argument's name, or a long option without its dashes."""
+    return {plain_key(max(each.opts, key=len).lstrip("-")): each for each in command.params}
+
+
+def text_of(key: str, value: object) -> str:
+    """A value as it would be typed after its option."""
+    if isinstance(value, list) and key in _SEPARATORS:
+        items = [item for each in value for item in (each if isinstance(each, list) else [each])]
+        value = _SEPARATORS[key].join(text_of(f"an item of {key}", item) for item in items)
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        raise InputError(f"{key} must be one number, or text in quotes")
+    text = str(value).strip(" ")
+    if not text:
+        raise InputError(f"{key} is empty: give it a value, or leave it out")
+    if _CONTROL_CHARACTER.search(text):  # what TOML makes of "D:\takes\new"
+        raise InputError(f"{key} holds a tab, a line break or the like: {BACKSLASH_HINT}")
+    return text
+
+
+def flag_of(key: str, value: object) -> bool:
+    try:
+        return bool(click.BOOL.convert(str(value), None, None))
+    except click.BadParameter:
+        raise InputError(f"{key} must be true or false") from None
+
+
+def path_of(key: str, value: object, folder: Path) -> Path:
+    path = Path(text_of(key, value))
+    with suppress(RuntimeError):  # ~name is nobody's home
+        path = path.expanduser()
+    return folder / path
+
+
+def command_line(
+    command: click.Command, table: Mapping[str, object], folder: Path
+) -> tuple[dict[str, str], dict[str, Any]]:
+    """By key: the word that goes on the command line, and the value that the command makes of it.
+
+    The values include the defaults. Paths start from `folder`.
+    """
+    parameters = parameters_of(command)
+    words: dict[str, str] = {}
+    for key, parameter in parameters.items():
+        if key not in table:
+            if parameter.required:
+                raise InputError(f"{key} is missing")
+        elif isinstance(parameter, click.Option) and parameter.is_flag:
+            if switches := parameter.opts if flag_of(key, table[key]) else parameter.secondary_opts:
+                words[key] = switches[0]
+        else:
+            text = _typed(key, table[key], parameter.type, folder)
+            words[key] = f"--{key}={text}" if isinstance(parameter, click.Option) else text
+    try:
+        values = command.make_context(command.name, in_order(command, words)).params
+    except click.BadParameter as error:
+        culprit = next((key for key, each in parameters.items() if each is error.param), "a value")
+        raise InputError(f"{culprit}: {error.message}") from None
+    return words, {key: values.get(each.name or key) for key, each in parameters.items()}
+
+
+def in_order(command: click.Command, words: Mapping[str, str]) -> list[str]:
+    """Options first. Arguments follow `--`, so that none is taken for an option."""
+    parameters = parameters_of(command)
+    options = [word for key, word in words.items() if isinstance(parameters[key], click.Option)]
+    arguments = [word for key, word in words.items() if isinstance(parameters[key], click.Argument)]
+    return [*options, "--", *arguments] if arguments else options
+
+
+def _typed(key: str, value: object, kind: click.ParamType[Any], folder: Path) -> str:
+    if isinstance(kind, click.Path):
+        return str(path_of(key, value, folder))
+    if isinstance(kind, click.types.IntParamType) and isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return text_of(key, value)

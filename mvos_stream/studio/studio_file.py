@@ -1,0 +1,206 @@
+"""The studio file: what one host runs. All of it is checked before anything starts."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mvos_stream.core.camera import check_camera_name
+from mvos_stream.core.errors import InputError
+from mvos_stream.core.options import Options
+from mvos_stream.core.rig import MAX_CAMERAS, Rig
+from mvos_stream.media.files import name_key
+from mvos_stream.media.passwords import without_passwords
+from mvos_stream.studio.command_line import command_line, flag_of, in_order, parameters_of, path_of, text_of
+from mvos_stream.studio.plan import Plan, Program, Recordings
+from mvos_stream.studio.toml_tables import known_keys, read_toml
+from mvos_stream.wire.addresses import is_local
+
+VERSION = 1
+COMMAND_OF_TABLE = {
+    "node": "node",
+    "camera": "capture",
+    "replay": "replay",
+    "record": "record",
+    "console": "console",
+}
+_CONNECT_KEYS = ("frames", "masks", "keys")
+_FROM_CONNECT = {"to": "frames", "from": "masks", "keys": "keys"}  # a client's key, and where it comes from
+_ADDRESS_KEYS = ("frames", "masks", "broadcast", "to", "from")
+_OUTPUT_KEYS = ("out", "state")  # the paths that need not exist yet
+_LOOPBACK_OF_WILDCARD = {"*": "127.0.0.1", "0.0.0.0": "127.0.0.1", "[::]": "[::1]"}
+
+Table = dict[str, Any]
+
+
+def read_studio_file(path: Path, commands: Mapping[str, click.Command]) -> Plan:
+    """`commands` holds the command of each table in COMMAND_OF_TABLE."""
+    try:
+        return _Reader(path.absolute().parent, commands).plan(read_toml(path))
+    except InputError as error:
+        raise InputError(f"{path}: {without_passwords(str(error))}") from None
+
+
+class _Reader:
+    def __init__(self, folder: Path, commands: Mapping[str, click.Command]) -> None:
+        self._folder, self._commands = folder, commands
+        self._keys = {kind: list(parameters_of(command)) for kind, command in commands.items()}
+        self._keys["record"].append("mcap")
+        self._keys["connect"] = list(_CONNECT_KEYS)
+        self._homes = {"version": "at the top of the file, before any table"}
+        for key in {key for keys in self._keys.values() for key in keys} - {"cameras"}:
+            kinds = [kind for kind, keys in self._keys.items() if key in keys]
+            self._homes[key] = "under " + " or ".join(map(_heading, kinds))
+        self._connect: Table = {}
+        self._rig: Rig | None = None  # with the node's cameras only
+
+    def plan(self, document: Table) -> Plan:
+        _check_version(document)
+        top = known_keys(document, ["version", *self._keys], self._homes)
+        programs = []
+        for table in _tables("connect", top):
+            with _naming("[connect]"):
+                self._read_connect(table)
+        for kind in COMMAND_OF_TABLE:
+            for number, table in enumerate(_tables(kind, top), 1):
+                with _naming(f"{_heading(kind)} number {number}" if kind == "camera" else _heading(kind)):
+                    programs.append(self._program(kind, self._with_addresses(kind, table)))
+        if not programs:
+            raise InputError(f"there is nothing to run: add {', '.join(map(_heading, COMMAND_OF_TABLE))}")
+        _check_names([program.name for program in programs if program.command == "capture"])
+        return Plan(self._folder, programs, self._connect.get("masks"), self._connect.get("keys"))
+
+    def _read_connect(self, written: Table) -> None:
+        self._connect = self._with_addresses("connect", written)
+        if "keys" in self._connect:
+            self._connect["keys"] = path_of("keys", self._connect["keys"], self._folder)
+            _check_inputs(self._connect)
+
+    def _with_addresses(self, kind: str, written: Table) -> Table:
+        """The table under its plain keys, with its addresses checked."""
+        table = known_keys(written, self._keys[kind], self._homes)
+        for key in table.keys() & _ADDRESS_KEYS:
+            with _naming(key):
+                table[key] = _fixed_address(text_of("it", table[key]), self._folder)
+        return table
+
+    def _program(self, kind: str, table: Table) -> Program:
+        command = self._commands[kind]
+        for key, source in _FROM_CONNECT.items() if kind != "node" else ():
+            if key in self._keys[kind] and source in self._connect:
+                table.setdefault(key, str(self._connect[source]))
+        words, values = command_line(command, table, self._folder)
+        _check_inputs(values)
+        for name in (values.get("cameras") or ()) if self._rig else ():
+            self._check_camera(name)
+        program = Program(kind, COMMAND_OF_TABLE[kind])
+        if kind == "node":
+            self._follow_node(values)
+        elif kind == "camera":
+            self._check_camera(values["name"])
+            source = words.pop("source")  # others on this host can read a command line
+            file = path_of("source", source, self._folder)
+            source = str(file) if source.startswith("~") else source
+            ends = _exists(file) and file.is_file() and not values["loop"]
+            program = replace(program, name=values["name"], source=source, ends=ends)
+        elif kind == "replay":
+            program = replace(program, ends=not values["loop"])
+        elif kind == "record":
+            del words["out"]
+            program = replace(program, recordings=_recordings(values["out"], table.get("mcap", False)))
+        return replace(program, arguments=in_order(command, words))
+
+    def _follow_node(self, values: Table) -> None:
+        """Check what the node would refuse, and point the clients at it."""
+        Options(**{each.name: values[each.name] for each in fields(Options) if each.name in values})
+        if values["rig"]:
+            rig = Rig.load(values["rig"])
+            self._rig = rig.select(values["cameras"]) if values["cameras"] else rig
+        for key in ("frames", "masks"):
+            if key in self._connect:
+                raise InputError(f"this host's clients connect to it: remove {key} from [connect]")
+            host, _, port = values[key].removeprefix("tcp://").rpartition(":")
+            loopback = _LOOPBACK_OF_WILDCARD.get(host)
+            self._connect[key] = f"tcp://{loopback}:{port}" if loopback else values[key]
+        if values["keys"] and "keys" not in self._connect:
+            raise InputError(
+                "a node with keys admits no one else, not even its supervisor: "
+                "add a [connect] table whose keys is the folder of this host's clients"
+            )
+        if not values["keys"] and "keys" in self._connect:
+            raise InputError("keys is missing, and clients with the keys in [connect] need a node with keys")
+
+    def _check_camera(self, name: str) -> None:
+        check_camera_name(name)
+        if self._rig and name not in self._rig.names:
+            raise InputError(f"the node has no camera {name!r}; it has {', '.join(self._rig.names)}")
+
+
+@contextmanager
+def _naming(place: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
+def _heading(kind: str) -> str:
+    return "[[camera]]" if kind == "camera" else f"[{kind}]"
+
+
+def _check_version(document: Table) -> None:
+    """Before the keys, since a later version may have others."""
+    for key, version in document.items():
+        if key.casefold() == "version" and str(version) not in (str(VERSION), f"{VERSION}.0"):
+            raise InputError(f"it has format version {version!r}, and this release reads version {VERSION}")
+
+
+def _tables(kind: str, top: Table) -> list[Table]:
+    """Single and double brackets both serve."""
+    found = top.get(kind, [])
+    tables = found if isinstance(found, list) else [found]
+    if not all(isinstance(table, dict) for table in tables):
+        raise InputError(f"{kind} must be a table: write {_heading(kind)}, with its keys on the lines below")
+    if len(tables) > (most := MAX_CAMERAS if kind == "camera" else 1):
+        raise InputError(f"there are {len(tables)} {kind} tables, and a file takes up to {most}")
+    return tables
+
+
+def _fixed_address(address: str, folder: Path) -> str:
+    is_local(address)
+    if re.fullmatch(r"tcp://.*:(\*|0+)|ipc://\*", address):
+        raise InputError(f"{address} would change at every restart: give it a fixed port")
+    if address.startswith("ipc://") and not address.startswith("ipc://@"):
+        return f"ipc://{folder / address.removeprefix('ipc://')}"
+    return address
+
+
+def _exists(path: Path) -> bool:
+    try:
+        return path.exists()
+    except OSError:  # too long for a path, or in a folder that is closed to us
+        return False
+
+
+def _check_inputs(values: Table) -> None:
+    for key, value in values.items():
+        if isinstance(value, Path) and key not in _OUTPUT_KEYS and not _exists(value):
+            raise InputError(f"{key}: cannot find {value}")
+
+
+def _recordings(out: Path, mcap: object) -> Recordings:
+    if out.suffix.lower() == ".mcap" or (_exists(out) and not out.is_dir()):
+        raise InputError("out is the folder that holds the recordings; for MCAP files in it, add mcap = true")
+    return Recordings(out, ".mcap" if flag_of("mcap", mcap) else "")
+
+
+def _check_names(cameras: list[str]) -> None:
+    seen = set()
+    for name in cameras:
+        if name_key(name) in seen:
+            raise InputError(f"two cameras have the name {name!r} (letter case does not count)")
+        seen.add(name_key(name))
