@@ -15,6 +15,8 @@ COMMANDS = {
     "up": "Start, watch and restart the nodes of a studio file.",
     "console": "Watch a node's cameras and masks in a browser.",
     "node": "Segment live camera streams and publish the masks.",
+    "cameras": "List the cameras that are plugged in, and write a starter studio file.",
+    "capture": "Send a device's, a stream's or a video file's frames to a node.",
     "replay": "Send a recorded take to a node, as if live.",
     "record": "Write a node's masks to a folder.",
     "status": "Show how a running node and its cameras are doing.",
