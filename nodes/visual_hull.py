@@ -48,7 +48,11 @@ def main() -> None:
     parser.add_argument("address", help="the node's masks address")
     parser.add_argument("out", type=Path, help="a new folder, for <run>-<frame>.ply")
     parser.add_argument(
-        "--box", type=float, nargs=6, default=[-1.5, -1.5, 0, 1.5, 1.5, 2.2], help="lowest x y z, highest x y z"
+        "--box",
+        type=float,
+        nargs=6,
+        default=[-1.5, -1.5, 0, 1.5, 1.5, 2.2],
+        help="lowest x y z, highest x y z",
     )
     parser.add_argument("--voxel", type=float, default=0.03, help="a voxel's side, in the rig's units")
     parser.add_argument("--keys", type=Path, help="this client's folder of those that `mvos keys` made")
@@ -59,7 +63,9 @@ def main() -> None:
     if given.out.exists():
         parser.error(f"{given.out} exists already")
     given.out.mkdir(parents=True)
-    axes = [np.arange(start + given.voxel / 2, stop, given.voxel) for start, stop in zip(low, high, strict=True)]
+    axes = [
+        np.arange(start + given.voxel / 2, stop, given.voxel) for start, stop in zip(low, high, strict=True)
+    ]
     voxels = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 3)
     with suppress(KeyboardInterrupt), MaskSubscriber(given.address, soft=False, keys=given.keys) as results:
         carver, run = None, None

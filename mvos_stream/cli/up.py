@@ -5,6 +5,9 @@ from pathlib import Path
 
 import click
 
+from mvos_stream.cli.capture import _refuse_options_not_for
+from mvos_stream.studio.plan import Plan
+
 
 @click.command("up")
 @click.argument("studio", type=click.Path(path_type=Path), metavar="STUDIO.toml")
@@ -14,14 +17,19 @@ def command(studio: Path, check: bool) -> None:
 
     It prints a line that starts with `ready` once this host's segmentation node can take frames.
     """
-    from mvos_stream.studio.studio_file import COMMAND_OF_TABLE, read_studio_file
     from mvos_stream.studio.supervisor import Supervisor
 
-    commands = {
-        table: import_module(f"mvos_stream.cli.{name}").command for table, name in COMMAND_OF_TABLE.items()
-    }
-    plan = read_studio_file(studio, commands)
+    plan = read_plan(studio)
     if check:
         click.echo("\n".join(map(str, plan.programs)))
     else:
         Supervisor(plan, click.echo).run()
+
+
+def read_plan(studio: Path) -> Plan:
+    from mvos_stream.studio.studio_file import COMMAND_OF_TABLE, read_studio_file
+
+    commands = {
+        table: import_module(f"mvos_stream.cli.{name}").command for table, name in COMMAND_OF_TABLE.items()
+    }
+    return read_studio_file(studio, commands, _refuse_options_not_for)

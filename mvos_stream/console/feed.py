@@ -40,7 +40,9 @@ class Feed:
         terms: dict[str, Any] = {"keys": self._keys, "timeout": _PATIENCE_S}
         with (
             NodeControl(self._address, **terms) as node,
-            MaskSubscriber(self._address, frames=True, lossless=False, buffer=1, soft=False, **terms) as results,
+            MaskSubscriber(
+                self._address, frames=True, lossless=False, buffer=1, soft=False, **terms
+            ) as results,
         ):
             while (started := time.monotonic()) < self._wanted_until:
                 cameras = None

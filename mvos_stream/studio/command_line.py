@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from mvos_stream.core.errors import InputError
-from mvos_stream.studio.toml_tables import BACKSLASH_HINT, plain_key
+from mvos_stream.studio.toml_tables import BACKSLASH_HINT, holds_secret_url, plain_key
 
 _SEPARATORS = {"cameras": ",", "volume": ",", "size": "x"}  # of the keys that may be lists
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f]")
@@ -30,6 +30,8 @@ def text_of(key: str, value: object) -> str:
     text = str(value).strip(" ")
     if not text:
         raise InputError(f"{key} is empty: give it a value, or leave it out")
+    if key != "source" and holds_secret_url(text):  # messages and the list of processes would show it
+        raise InputError(f"{key} holds a URL that only a camera's source takes")
     if _CONTROL_CHARACTER.search(text):  # what TOML makes of "D:\takes\new"
         raise InputError(f"{key} holds a tab, a line break or the like: {BACKSLASH_HINT}")
     return text
@@ -51,11 +53,8 @@ def path_of(key: str, value: object, folder: Path) -> Path:
 
 def command_line(
     command: click.Command, table: Mapping[str, object], folder: Path
-) -> tuple[dict[str, str], dict[str, Any]]:
-    """By key: the word that goes on the command line, and the value that the command makes of it.
-
-    The values include the defaults. Paths start from `folder`.
-    """
+) -> tuple[dict[str, str], click.Context]:
+    """The command line's word for each key, and what the command makes of them. Paths start from `folder`."""
     parameters = parameters_of(command)
     words: dict[str, str] = {}
     for key, parameter in parameters.items():
@@ -69,11 +68,15 @@ def command_line(
             text = _typed(key, table[key], parameter.type, folder)
             words[key] = f"--{key}={text}" if isinstance(parameter, click.Option) else text
     try:
-        values = command.make_context(command.name, in_order(command, words)).params
+        return words, command.make_context(command.name, in_order(command, words))
     except click.BadParameter as error:
         culprit = next((key for key, each in parameters.items() if each is error.param), "a value")
         raise InputError(f"{culprit}: {error.message}") from None
-    return words, {key: values.get(each.name or key) for key, each in parameters.items()}
+
+
+def values_of(context: click.Context) -> dict[str, Any]:
+    """By key, with the defaults."""
+    return {key: context.params.get(each.name or key) for key, each in parameters_of(context.command).items()}
 
 
 def in_order(command: click.Command, words: Mapping[str, str]) -> list[str]:
@@ -84,7 +87,7 @@ def in_order(command: click.Command, words: Mapping[str, str]) -> list[str]:
     return [*options, "--", *arguments] if arguments else options
 
 
-def _typed(key: str, value: object, kind: click.ParamType[Any], folder: Path) -> str:
+def _typed(key: str, value: object, kind: object, folder: Path) -> str:
     if isinstance(kind, click.Path):
         return str(path_of(key, value, folder))
     if isinstance(kind, click.types.IntParamType) and isinstance(value, float) and value.is_integer():

@@ -7,8 +7,6 @@ from datetime import datetime
 from itertools import chain, count
 from pathlib import Path
 
-from mvos_stream.media.passwords import without_passwords
-
 SOURCE_VARIABLE = "MVOS_SOURCE"
 
 
@@ -29,6 +27,7 @@ class Program:
     command: str
     arguments: Sequence[str] = ()
     source: str | None = field(default=None, repr=False)  # a camera's; it may hold a password
+    shown_source: str = ""  # without that password
     ends: bool = False  # it is done once it exits with 0
     recordings: Recordings | None = None
 
@@ -42,8 +41,8 @@ class Program:
         return [self.command, *out, *self.arguments]
 
     def __str__(self) -> str:
-        source = [f"{key}={shlex.quote(without_passwords(value))}" for key, value in self.environment.items()]
-        return " ".join([f"[{self.name}]", *source, "mvos", without_passwords(shlex.join(self.command_line()))])
+        remark = f"  # {self.shown_source}" if self.shown_source else ""
+        return f"[{self.name}] mvos {shlex.join(self.command_line())}{remark}"
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
 """The studio file: what one host runs. All of it is checked before anything starts."""
 
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import chdir, contextmanager
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
@@ -14,11 +14,22 @@ from mvos_stream.core.errors import InputError
 from mvos_stream.core.options import Options
 from mvos_stream.core.rig import MAX_CAMERAS, Rig
 from mvos_stream.media.files import name_key
-from mvos_stream.media.passwords import without_passwords
-from mvos_stream.studio.command_line import command_line, flag_of, in_order, parameters_of, path_of, text_of
+from mvos_stream.media.live.kinds import kind_of
+from mvos_stream.media.live.urls import StreamUrl
+from mvos_stream.studio.command_line import (
+    command_line,
+    flag_of,
+    in_order,
+    parameters_of,
+    path_of,
+    text_of,
+    values_of,
+)
+from mvos_stream.studio.doors import Network
 from mvos_stream.studio.plan import Plan, Program, Recordings
-from mvos_stream.studio.toml_tables import known_keys, read_toml
+from mvos_stream.studio.toml_tables import holds_secret_url, known_keys, plain_key, read_toml
 from mvos_stream.wire.addresses import is_local
+from mvos_stream.wire.keys import NodeKeys, client_options
 
 VERSION = 1
 COMMAND_OF_TABLE = {
@@ -35,19 +46,20 @@ _OUTPUT_KEYS = ("out", "state")  # the paths that need not exist yet
 _LOOPBACK_OF_WILDCARD = {"*": "127.0.0.1", "0.0.0.0": "127.0.0.1", "[::]": "[::1]"}
 
 Table = dict[str, Any]
+SourceCheck = Callable[[str, click.Context], None]
 
 
-def read_studio_file(path: Path, commands: Mapping[str, click.Command]) -> Plan:
-    """`commands` holds the command of each table in COMMAND_OF_TABLE."""
-    try:
-        return _Reader(path.absolute().parent, commands).plan(read_toml(path))
-    except InputError as error:
-        raise InputError(f"{path}: {without_passwords(str(error))}") from None
+def read_studio_file(path: Path, commands: Mapping[str, click.Command], check_source: SourceCheck) -> Plan:
+    """`commands` is by table. `check_source` refuses the options that are not for a kind of source."""
+    with _naming(str(path)):
+        return _Reader(path.absolute().parent, commands, check_source).plan(read_toml(path))
 
 
 class _Reader:
-    def __init__(self, folder: Path, commands: Mapping[str, click.Command]) -> None:
-        self._folder, self._commands = folder, commands
+    def __init__(
+        self, folder: Path, commands: Mapping[str, click.Command], check_source: SourceCheck
+    ) -> None:
+        self._folder, self._commands, self._check_source = folder, commands, check_source
         self._keys = {kind: list(parameters_of(command)) for kind, command in commands.items()}
         self._keys["record"].append("mcap")
         self._keys["connect"] = list(_CONNECT_KEYS)
@@ -78,7 +90,7 @@ class _Reader:
         self._connect = self._with_addresses("connect", written)
         if "keys" in self._connect:
             self._connect["keys"] = path_of("keys", self._connect["keys"], self._folder)
-            _check_inputs(self._connect)
+            client_options(self._connect["keys"])
 
     def _with_addresses(self, kind: str, written: Table) -> Table:
         """The table under its plain keys, with its addresses checked."""
@@ -93,20 +105,19 @@ class _Reader:
         for key, source in _FROM_CONNECT.items() if kind != "node" else ():
             if key in self._keys[kind] and source in self._connect:
                 table.setdefault(key, str(self._connect[source]))
-        words, values = command_line(command, table, self._folder)
+        words, context = command_line(command, table, self._folder)
+        values = values_of(context)
         _check_inputs(values)
         for name in (values.get("cameras") or ()) if self._rig else ():
             self._check_camera(name)
+        if kind != "node":
+            client_options(values.get("keys"))
         program = Program(kind, COMMAND_OF_TABLE[kind])
         if kind == "node":
             self._follow_node(values)
         elif kind == "camera":
-            self._check_camera(values["name"])
-            source = words.pop("source")  # others on this host can read a command line
-            file = path_of("source", source, self._folder)
-            source = str(file) if source.startswith("~") else source
-            ends = _exists(file) and file.is_file() and not values["loop"]
-            program = replace(program, name=values["name"], source=source, ends=ends)
+            del words["source"]  # others on this host can read a command line
+            program = self._camera(values, context)
         elif kind == "replay":
             program = replace(program, ends=not values["loop"])
         elif kind == "record":
@@ -114,9 +125,26 @@ class _Reader:
             program = replace(program, recordings=_recordings(values["out"], table.get("mcap", False)))
         return replace(program, arguments=in_order(command, words))
 
+    def _camera(self, values: Table, context: click.Context) -> Program:
+        name, source = values["name"], values["source"]
+        self._check_camera(name)
+        if source.startswith("~"):
+            source = str(path_of("source", source, self._folder))
+        try:
+            with chdir(self._folder):
+                kind = kind_of(source)
+        except InputError as error:  # its disk may come later, and the other cameras must not wait for it
+            return Program(name, "capture", (), source, f"warning: {error}", ends=not values["loop"])
+        self._check_source(kind, context)
+        shown = f"{kind} {StreamUrl.parse(source) if kind == 'stream' else source}"
+        return Program(name, "capture", (), source, shown, ends=kind == "file" and not values["loop"])
+
     def _follow_node(self, values: Table) -> None:
         """Check what the node would refuse, and point the clients at it."""
-        Options(**{each.name: values[each.name] for each in fields(Options) if each.name in values})
+        for settings in (Options, Network):
+            settings(**{each.name: values[plain_key(each.name)] for each in fields(settings)})
+        if values["keys"]:
+            NodeKeys(values["keys"])
         if values["rig"]:
             rig = Rig.load(values["rig"])
             self._rig = rig.select(values["cameras"]) if values["cameras"] else rig
@@ -144,7 +172,7 @@ class _Reader:
 def _naming(place: str) -> Iterator[None]:
     try:
         yield
-    except InputError as error:
+    except (InputError, click.UsageError) as error:
         raise InputError(f"{place}: {error}") from None
 
 
@@ -156,7 +184,8 @@ def _check_version(document: Table) -> None:
     """Before the keys, since a later version may have others."""
     for key, version in document.items():
         if key.casefold() == "version" and str(version) not in (str(VERSION), f"{VERSION}.0"):
-            raise InputError(f"it has format version {version!r}, and this release reads version {VERSION}")
+            shown = "..." if holds_secret_url(version) else repr(version)
+            raise InputError(f"it has format version {shown}, and this release reads version {VERSION}")
 
 
 def _tables(kind: str, top: Table) -> list[Table]:

@@ -11,6 +11,8 @@ from mvos_stream.core.errors import InputError
 
 MAX_FILE_BYTES = 1 << 20
 BACKSLASH_HINT = r"write a Windows path in single quotes, as in 'C:\studio\rig.json', or with /"
+# One with a user, a path or a query: cameras take secrets in each of them.
+_SECRET_URL = re.compile(r"\w*(?<!ipc)://(?:.+@|[^/?\s]+[/?]\S).*", re.DOTALL)
 # By the words of tomllib's message.
 _HINTS = {
     r"Unescaped '\\'|Invalid hex value|not a Unicode scalar": BACKSLASH_HINT,
@@ -32,8 +34,13 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError("it is not UTF-8 text: save it with that encoding") from None
     except (ValueError, RecursionError) as error:
         hints = [hint for words, hint in _HINTS.items() if re.search(words, str(error))]
-        raise InputError(": ".join(["not valid TOML", str(error), *hints])) from None
+        cause = _SECRET_URL.sub("...", str(error))  # it may quote a key
+        raise InputError(": ".join(["not valid TOML", cause, *hints])) from None
     raise InputError(f"the file may hold up to {MAX_FILE_BYTES >> 20} MB")
+
+
+def holds_secret_url(value: object) -> bool:
+    return bool(_SECRET_URL.search(str(value)))
 
 
 def plain_key(key: str) -> str:
@@ -47,6 +54,8 @@ def known_keys(
     found: dict[str, Any] = {}
     for written, value in table.items():
         key = plain_key(written)
+        if holds_secret_url(key):
+            raise InputError("a URL stands in the place of a key")
         if key in found:
             raise InputError(f"{key} is given twice (letter case, - and _ do not count)")
         if key not in known:

@@ -95,7 +95,9 @@ def test_other_hosts_and_sites_get_nothing():
             assert get("/picture.jpg", {"Sec-Fetch-Site": site}).status == 403
 
 
-@pytest.mark.parametrize(("address", "message"), [(None, "cannot listen on port"), ("5571", "not an address")])
+@pytest.mark.parametrize(
+    ("address", "message"), [(None, "cannot listen on port"), ("5571", "not an address")]
+)
 def test_a_port_in_use_and_a_bad_address_are_refused(address, message):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]

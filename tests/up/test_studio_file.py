@@ -10,8 +10,10 @@ from streaming_kit import SCENE
 
 from mvos_stream import InputError
 from mvos_stream.cli.main import main
+from mvos_stream.cli.up import read_plan
 from mvos_stream.studio.plan import Recordings
-from mvos_stream.studio.studio_file import COMMAND_OF_TABLE, read_studio_file
+from mvos_stream.studio.studio_file import COMMAND_OF_TABLE
+from mvos_stream.wire.keys import make_keys
 
 COMMANDS = {table: main.get_command(None, name) for table, name in COMMAND_OF_TABLE.items()}
 URL = "rtsp://viewer:hunter2@127.0.0.1:9/stream"
@@ -39,12 +41,12 @@ port = 6002
 @pytest.fixture
 def read(tmp_path):
     SCENE.rig.save(tmp_path / "cameras.json")
-    for name in ("take", "node-keys", "own-keys"):
-        (tmp_path / name).mkdir()
+    (tmp_path / "take").mkdir()
+    make_keys(tmp_path / "keys", ["own", "other"])
 
     def read(content):
         (tmp_path / "studio.toml").write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_studio_file(tmp_path / "studio.toml", COMMANDS)
+        return read_plan(tmp_path / "studio.toml")
 
     return read
 
@@ -121,9 +123,13 @@ def test_other_ways_to_write_the_same_file(read, old, new):
         ("[node]\nvolume = [1, 2]", "two opposite corners"),
         ("[node]\nframes = 'tcp://127.0.0.1:*'", "fixed port"),
         ("[node]\nmasks = 5571", "not an address"),
-        ("[node]\nkeys = 'node-keys'", r"add a \[connect\]"),
-        ("[node]\n[connect]\nkeys = 'own-keys'", "need a node with keys"),
+        ("[node]\nkeys = 'keys/node'", r"add a \[connect\]"),
+        ("[node]\n[connect]\nkeys = 'keys/own'", "need a node with keys"),
         ("[node]\n[connect]\nframes = 'tcp://127.0.0.1:1'", "remove frames"),
+        ("[node]\nmasks = 'tcp://*:6001'", "not a loopback address"),
+        ("[console]\nkeys = 'keys/node'", "client's own folder"),
+        (CAMERA + "loop = true", "loop is for a file"),
+        (CAMERA.replace('"0"', '"ftp://127.0.0.1/a"'), "must start with"),
         ("[record]\nout = ''", "out is empty"),
         ("[record]\nout = 'all.mcap'", "mcap = true"),
         ("[node]".encode("utf-16"), "not UTF-8"),
@@ -137,10 +143,14 @@ def test_a_mistake_is_named_with_its_file(read, content, message):
 
 
 def test_clients_take_addresses_and_keys_from_connect_unless_they_have_their_own(read, tmp_path):
-    connect = "[connect]\nframes = 'tcp://127.0.0.1:1'\nmasks = 'tcp://127.0.0.1:2'\nkeys = 'own-keys'\n"
-    camera, console = map(values_of, read(connect + CAMERA + "[console]\nkeys = 'node-keys'").programs)
-    assert (camera["address"], camera["keys"]) == ("tcp://127.0.0.1:1", tmp_path / "own-keys")
-    assert (console["address"], console["keys"]) == ("tcp://127.0.0.1:2", tmp_path / "node-keys")
+    connect = "[connect]\nframes = 'tcp://127.0.0.1:1'\nmasks = 'tcp://127.0.0.1:2'\nkeys = 'keys/own'\n"
+    camera, console = map(values_of, read(connect + CAMERA + "[console]\nkeys = 'keys/other'").programs)
+    assert (camera["address"], camera["keys"]) == ("tcp://127.0.0.1:1", tmp_path / "keys/own")
+    assert (console["address"], console["keys"]) == ("tcp://127.0.0.1:2", tmp_path / "keys/other")
+
+
+def test_a_missing_file_is_a_warning_since_the_other_cameras_can_run(read):
+    assert "warning: absent.mp4" in str(read(CAMERA.replace('"0"', '"absent.mp4"')).programs[0])
 
 
 def test_values_stay_values(read):
