@@ -1,6 +1,7 @@
 """What devices and network streams have in common."""
 
 from collections.abc import Generator
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import av
@@ -10,7 +11,7 @@ from av.video.stream import VideoStream
 from mvos_stream.media.live.pictures import SIZE_LIMIT, Coded
 
 # Probing reads on by default for seconds, to learn a frame rate that nothing here needs.
-QUICK_OPEN = SIZE_LIMIT | {"analyzeduration": "1", "fpsprobesize": "0", "fflags": "-genpts"}
+_QUICK_OPEN = {"analyzeduration": "1", "fpsprobesize": "0", "fflags": "-genpts"}
 OPENING_TIMEOUTS = 3  # opening takes several steps, so it may take so many times the timeout
 
 
@@ -31,12 +32,31 @@ class Source(Protocol):
         """Connect, and give packets as they come. Ends in SourceDown, or InputError if retrying is no use."""
 
 
+@dataclass(frozen=True)
+class Opening:
+    file: str = field(repr=False)
+    format: str | None
+    options: dict[str, str]  # the demuxer's alone: a decoder that got video_size would report it, true or not
+    probe_options: dict[str, str] = field(default_factory=dict)
+
+
+def open_source(opening: Opening, timeout_s: float) -> InputContainer:
+    return av.open(
+        opening.file,
+        "r",
+        format=opening.format,
+        options=SIZE_LIMIT | opening.probe_options,
+        container_options=_QUICK_OPEN | opening.options,
+        timeout=(OPENING_TIMEOUTS * timeout_s, timeout_s),
+    )
+
+
 def video_of(container: InputContainer) -> VideoStream:
     if not container.streams.video or container.streams.video[0].codec_context is None:
         raise SourceDown("it gives no video that can be decoded")
     stream = container.streams.video[0]
     stream.codec_context.options = dict(SIZE_LIMIT)
-    stream.thread_type = "SLICE"  # frame threads would each hold a frame back
+    stream.codec_context.thread_type = "SLICE"  # frame threads would each hold a frame back
     return stream
 
 
