@@ -18,7 +18,7 @@ COMMANDS = {
     "cameras": "List the cameras that are plugged in, and write a starter studio file.",
     "capture": "Send a device's, a stream's or a video file's frames to a node.",
     "replay": "Send a recorded take to a node, as if live.",
-    "record": "Write a node's masks to a folder.",
+    "record": "Write a node's masks to a folder, or its whole run to a recording.",
     "status": "Show how a running node and its cameras are doing.",
     "control": "Take a plate, send strokes, set the volume or reset a running node.",
     "keys": "Make the keys for a studio of several hosts.",
