@@ -10,6 +10,8 @@ import numpy as np
 from mvos_stream import MaskSubscriber, NodeControl, Result
 from mvos_stream.media.images import encode_image
 from mvos_stream.media.overlay import BACKDROP_GREY, outlined_views
+from mvos_stream.wire.addresses import is_local
+from mvos_stream.wire.keys import client_options
 
 _TILE_SIZE = (640, 360)
 _NO_VIEW = np.full((9, 16, 3), BACKDROP_GREY, np.uint8)
@@ -20,7 +22,8 @@ _UNWATCHED_S = 3.0  # after the last request
 
 class Feed:
     def __init__(self, address: str, keys: Path | None) -> None:
-        NodeControl(address, keys=keys).close()  # a bad address or bad keys are refused now
+        is_local(address)  # a bad address or bad keys are refused now, not when the page is first opened
+        client_options(keys)
         self.picture = b""  # a JPEG file, or nothing
         self.cameras: dict[str, Any] | None = None  # None while no node answers
         self._address, self._keys = address, keys

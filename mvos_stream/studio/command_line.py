@@ -90,6 +90,9 @@ def in_order(command: click.Command, words: Mapping[str, str]) -> list[str]:
 def _typed(key: str, value: object, kind: object, folder: Path) -> str:
     if isinstance(kind, click.Path):
         return str(path_of(key, value, folder))
+    if isinstance(kind, click.Choice):
+        text = text_of(key, value)
+        return next((each for each in map(str, kind.choices) if each.casefold() == text.casefold()), text)
     if isinstance(kind, click.types.IntParamType) and isinstance(value, float) and value.is_integer():
         value = int(value)
     return text_of(key, value)

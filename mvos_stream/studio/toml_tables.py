@@ -34,6 +34,8 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError("it is not UTF-8 text: save it with that encoding") from None
     except (ValueError, RecursionError) as error:
         hints = [hint for words, hint in _HINTS.items() if re.search(words, str(error))]
+        if "\N{NO-BREAK SPACE}".encode() in content:  # it comes with text that is copied from a web page
+            hints = ["the file holds a no-break space; type the spaces on that line again"]
         cause = _SECRET_URL.sub("...", str(error))  # it may quote a key
         raise InputError(": ".join(["not valid TOML", cause, *hints])) from None
     raise InputError(f"the file may hold up to {MAX_FILE_BYTES >> 20} MB")

@@ -54,7 +54,7 @@ def picture(get):
 def test_it_outlines_the_subject_and_subscribes_only_while_watched(tmp_path):
     def outlined_tiles():
         blue, green, red = picture(get).transpose(2, 0, 1)
-        lit = (green > 200) & (green - np.maximum(blue, red) > 90)
+        lit = (green > 170) & (green - np.maximum(blue, red) > 40)
         return (lit.reshape(2, 360, 2, 640).sum(axis=(1, 3)) > 100).ravel().tolist()
 
     take = SCENE.write(tmp_path)

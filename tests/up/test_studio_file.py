@@ -26,6 +26,7 @@ trusted-network = true
 cameras = "cam01,cam02"
 volume = "-1,-1,0,1,1,2.5"
 window = 3
+method = "paper"
 soft = false
 [[camera]]
 name = "cam01"
@@ -82,6 +83,7 @@ def test_each_table_becomes_its_command_with_paths_from_the_file_and_the_nodes_a
         ('"cam01,cam02"', '["cam01", "cam02"]'),
         ('"-1,-1,0,1,1,2.5"', "[-1, -1, 0, 1, 1, 2.5]"),
         ('"-1,-1,0,1,1,2.5"', "[[-1, -1, 0], [1, 1, 2.5]]"),
+        ("paper", "Paper"),
         ('"1280x720"', "[1280, 720]"),
         ("window = 3", 'window = "3"'),
         ("window = 3", "window = 3.0"),
@@ -116,6 +118,7 @@ def test_other_ways_to_write_the_same_file(read, old, new):
         ('[node]\nrig = "C:\\studio\\me.json"', "single quotes"),
         ('[record]\nout = "D:\\takes\\new"', "single quotes"),
         ("[node]\nrig = cameras.json", "straight quotes"),
+        ("[node]\nwindow =\N{NO-BREAK SPACE}3", "no-break space"),
         ("[node]\nwindow = 11", "window: 11 is not in the range"),
         ("[node]\nwindow = 2\nlookahead = 2", "lookahead must be"),
         ("[node]\nwindow = [1, 2]", "one number"),

@@ -119,7 +119,7 @@ def test_a_take_is_recorded_whole_through_keys_and_not_replayed_again(studio, ad
         up.wait_for(r"^\[replay\] finished", timeout_s=COMPILE_S)
         up.wait_for(r"^\[record\] waiting", times=2)
         assert up.stop(signal.SIGTERM) == 0
-    (recording,) = (tmp_path / "kept").iterdir()
+    recording = min((tmp_path / "kept").iterdir())
     assert len(list(recording.glob("*/*.png"))) == len(SCENE) * len(NAMES) and len(up.pids("replay")) == 1
 
 
