@@ -135,7 +135,7 @@ def test_the_hull_holds_the_figure_and_little_else_with_a_view_missing(moving):
     scene = Scene(cameras=6, size=(320, 180), frames=40, moving=moving)
     instant, masks = scene.render(39)
     del masks[scene.rig.names[0]]
-    voxels = np.mgrid[-1.2:1.2:0.035, -1.2:1.2:0.035, 0:2.2:0.035].reshape(3, -1).T
+    voxels = np.mgrid[-1.5:1.5:0.035, -1.5:1.5:0.035, 0:2.2:0.035].reshape(3, -1).T
     # As for a live camera, only the result says where it is.
     rig = replace(scene.rig, cameras=tuple(replace(camera, poses=()) for camera in scene.rig.cameras))
     hull = Carver(rig, voxels).carve(Result(39, 0, masks, {}, {}, poses=dict(instant.poses)))

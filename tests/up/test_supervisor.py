@@ -16,6 +16,7 @@ from mvos_stream import MaskSubscriber, NodeControl
 from mvos_stream.media.video import VideoWriter
 from mvos_stream.studio.plan import Program
 from mvos_stream.studio.supervised import STEADY_S, Supervised
+from mvos_stream.wire.keys import make_keys
 
 
 class Up:
@@ -108,7 +109,7 @@ def test_a_studio_outlives_each_of_its_nodes_and_a_bad_camera_and_stops_in_order
 
 def test_a_take_is_recorded_whole_through_keys_and_not_replayed_again(studio, addresses, tmp_path):
     SCENE.write(tmp_path / "take")
-    assert finished("keys", tmp_path / "keys", "local")[0] == 0
+    make_keys(tmp_path / "keys", ["local"])
     path = studio(
         node={"rig": "take/cameras.json", "keys": "keys/node", **addresses},
         connect={"keys": "keys/local"},
@@ -150,6 +151,13 @@ def test_an_address_in_use_ends_it_before_any_client_starts(studio, addresses):
         status, output = finished("up", studio(node=addresses, console={"port": 0}))
     assert status == 2 and re.search("^Error: the node cannot start: .*in use", output, re.MULTILINE)
     assert "[console]" not in output
+
+
+def test_keys_that_the_node_does_not_admit_end_it(studio, addresses, tmp_path):
+    make_keys(tmp_path, ["local"])
+    (tmp_path / "node/admitted/local.key").unlink()
+    status, output = finished("up", studio(node={"keys": "node", **addresses}, connect={"keys": "local"}))
+    assert status == 2 and "does not answer this host's clients" in output
 
 
 def test_a_host_whose_sources_have_all_ended_exits(studio, addresses, tmp_path):
