@@ -140,7 +140,7 @@ def command(
         from mvos_stream.wire.publisher import FramePublisher
 
         kind = kind_of(source)
-        _refuse_options_not_for(kind, ctx)
+        refuse_options_not_for(kind, ctx)
         url = StreamUrl.parse(source) if kind == "stream" else None
         publisher = FramePublisher(address, name, jpeg_quality=jpeg_quality, delay=delay / 1000, keys=keys)
 
@@ -159,7 +159,7 @@ def command(
                 Playback(VideoFile(Path(source)), uplink, loop=loop, fps=fps).play()
 
 
-def _refuse_options_not_for(kind: str, ctx: click.Context) -> None:
+def refuse_options_not_for(kind: str, ctx: click.Context) -> None:
     for option, kinds in _KINDS_OF_OPTION.items():
         if (
             kind not in kinds
