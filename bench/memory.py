@@ -5,7 +5,6 @@ over, so the figures hold Python, the libraries, the engine and the frames at ha
 """
 
 import pickle
-import re
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
@@ -16,6 +15,7 @@ from tempfile import TemporaryDirectory
 
 import click
 
+from bench.resident import memory_mb
 from bench.table import print_table
 from bench.takes import Benchmark, each_take, forth_and_back, take_options
 from mvos_stream.core.arrays import Image
@@ -28,11 +28,6 @@ STATUS = Path("/proc/self/status")
 SHARES = (0.01, 0.1, 0.25, 0.5, 0.75, 1)  # of the run, after which memory is read
 
 
-def _megabytes(field: str) -> int:
-    (kilobytes,) = re.findall(rf"{field}:\s*(\d+) kB", STATUS.read_text())
-    return round(int(kilobytes) / 1024)
-
-
 def _play(rig: Rig, plates: dict[str, Image], files: list[Path], frames: int) -> dict[str, object]:
     marks, row = {max(1, round(share * frames)) for share in SHARES}, dict[str, object]()
     with Segmenter(rig, plates) as segmenter:
@@ -42,8 +37,8 @@ def _play(rig: Rig, plates: dict[str, Image], files: list[Path], frames: int) ->
             with files[place].open("rb") as file:
                 segmenter.push(replace(pickle.load(file), index=index, time_ns=time_ns))
             if index + 1 in marks:
-                row[f"after {index + 1}"] = _megabytes("VmRSS")
-    return row | {"peak": _megabytes("VmHWM")}
+                row[f"after {index + 1}"] = round(memory_mb("self"))
+    return row | {"peak": round(memory_mb("self", "VmHWM"))}
 
 
 def _rows(source: Take | Scene, name: str, frames: int, loop: int) -> Iterator[dict[str, object]]:

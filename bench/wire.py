@@ -20,7 +20,7 @@ from mvos_stream.core.arrays import Mask
 from mvos_stream.media.images import encode_image
 from mvos_stream.media.synthetic import Scene
 from mvos_stream.media.take import PLATES, RIG_FILE
-from mvos_stream.studio.replay import Tally, send_live
+from mvos_stream.studio.sources.replay import Tally, send_live
 from mvos_stream.wire.frames import View
 from mvos_stream.wire.pixels import Pixels
 from mvos_stream.wire.runs import decode_runs, encode_as_it_is

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from mvos_stream.core.faults import Fault
     from mvos_stream.core.instant import Instant, Result
     from mvos_stream.core.rig import Rig
+    from mvos_stream.media.recording.reader import Recording
     from mvos_stream.media.take import Take
     from mvos_stream.segmenter import Segmenter
     from mvos_stream.wire.async_subscriber import AsyncMaskSubscriber
@@ -26,6 +27,7 @@ __all__ = [
     "MaskSubscriber",
     "NodeControl",
     "Pose",
+    "Recording",
     "Result",
     "Rig",
     "Segmenter",
@@ -43,6 +45,7 @@ _HOMES = {
     "MaskSubscriber": "wire.subscriber",
     "NodeControl": "wire.control",
     "Pose": "core.camera",
+    "Recording": "media.recording.reader",
     "Result": "core.instant",
     "Rig": "core.rig",
     "Segmenter": "segmenter",

@@ -54,7 +54,6 @@ def flood(address: str, camera: str, count: int, past_the_part_limit: int) -> No
             socket.send_multipart(pack("end", count=0))
             while socket.recv_multipart() != pack("end"):
                 pass
-            socket.send_multipart(pack("goodbye"))
         for _ in range(past_the_part_limit):
             with (
                 context.socket(zmq.DEALER) as socket,

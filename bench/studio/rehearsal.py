@@ -153,11 +153,3 @@ def free_ports(count: int) -> list[int]:
     with ExitStack() as stack:
         servers = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
         return [server.getsockname()[1] for server in servers]
-
-
-def memory_mb(pid: int, kind: str = "VmRSS") -> float:
-    """VmRSS is what a process holds, VmHWM the most that it has held, and VmSize its address space."""
-    line = next(
-        line for line in Path(f"/proc/{pid}/status").read_text().splitlines() if line.startswith(kind)
-    )
-    return int(line.split()[1]) / 1024

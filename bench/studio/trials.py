@@ -11,10 +11,11 @@ from typing import Any
 
 import numpy as np
 
+from bench.resident import memory_mb
 from bench.studio.camera import TAKE_FPS
 from bench.studio.hosts import Hosts
 from bench.studio.junk import flood
-from bench.studio.rehearsal import Rehearsal, Seen, memory_mb
+from bench.studio.rehearsal import Rehearsal, Seen
 from mvos_stream.wire.keys import make_keys
 
 Figures = dict[str, Any]
@@ -49,7 +50,7 @@ def restarts(studio: Rehearsal, order: Sequence[str], numbered: bool) -> Figures
 
 def one_camera_fails(studio: Rehearsal, seconds: float) -> Figures:
     """By phase: the first camera's state, the others' IoU, and the share of instants that hold them."""
-    _, cameras = _go_live(studio)
+    _, cameras = go_live(studio)
     victim, others, figures = studio.names[0], studio.names[1:], {}
 
     def measure(phase: str, state: str) -> None:
@@ -80,7 +81,7 @@ def one_camera_fails(studio: Rehearsal, seconds: float) -> Figures:
 
 
 def subscriber_stalls(studio: Rehearsal, seconds: float) -> Figures:
-    node, _ = _go_live(studio)
+    node, _ = go_live(studio)
     studio.ready(reader := studio.start("bench.studio.stalling", studio.masks))
     lines = (tuple(map(float, line.split())) for line in reader.stdout or ())
     before, before_mb = studio.during(min(seconds, 20)), memory_mb(node.pid)
@@ -160,7 +161,7 @@ def free_running(studio: Rehearsal, seconds: float, seed: int) -> Figures:
         {"fps": (25, 30)[number % 2], "phase": rng.random(), "delay": 0.2 * (name == delayed)}
         for number, name in enumerate(studio.names)
     ]
-    _go_live(studio, terms)
+    go_live(studio, terms)
     seen = studio.during(seconds)
     return {
         "whole": _whole(studio, seen),
@@ -218,7 +219,7 @@ def slow_lossless(studio: Rehearsal) -> Figures:
     }
 
 
-def _go_live(studio: Rehearsal, terms: Sequence[dict[str, Any]] = ()) -> tuple[Any, list[Any]]:
+def go_live(studio: Rehearsal, terms: Sequence[dict[str, Any]] = ()) -> tuple[Any, list[Any]]:
     studio.ready(node := studio.node())
     terms = terms or [{}] * len(studio.names)
     cameras = [studio.camera(name, **each) for name, each in zip(studio.names, terms, strict=True)]

@@ -16,7 +16,7 @@ def command(out: Path | None) -> None:
     """List the cameras that are plugged in, with their ids and modes."""
     from mvos_stream.media.live.device import system_driver
     from mvos_stream.media.live.modes import mode_lines
-    from mvos_stream.studio.starter import write_starter
+    from mvos_stream.studio.up.starter import write_starter
 
     devices = system_driver().devices()
     for device in devices:

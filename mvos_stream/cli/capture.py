@@ -135,8 +135,8 @@ def command(
         from mvos_stream.media.live.kinds import kind_of
         from mvos_stream.media.live.stream import NetworkStream
         from mvos_stream.media.live.urls import StreamUrl
-        from mvos_stream.studio.capture import Uplink, capture
-        from mvos_stream.studio.playback import Playback
+        from mvos_stream.studio.sources.capture import Uplink, capture
+        from mvos_stream.studio.sources.playback import Playback
         from mvos_stream.wire.publisher import FramePublisher
 
         kind = kind_of(source)

@@ -59,7 +59,7 @@ class _LazyGroup(click.Group):
 def main(ctx: click.Context, supervised: bool) -> None:
     """Masks of the subject from synchronised, calibrated cameras."""
     if supervised:
-        from mvos_stream.studio.children import hold_lifeline
+        from mvos_stream.studio.up.children import hold_lifeline
 
         hold_lifeline()
     spare_blas_threads()

@@ -59,10 +59,10 @@ def command(deadline: int, cameras: list[str] | None, **settings: Any) -> None:
         with loading():
             from dataclasses import fields
 
-            from mvos_stream.studio.doors import Network
+            from mvos_stream.studio.node.doors import Network
 
             network = Network(**{field.name: settings.pop(field.name) for field in fields(Network)})
-            from mvos_stream.studio.serve import open_setup, serve
+            from mvos_stream.studio.node.serve import open_setup, serve
 
         setup = None
         if settings["rig"] is None:

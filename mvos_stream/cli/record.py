@@ -47,7 +47,7 @@ def command(**settings: Any) -> None:
     Recordings and footage are never replaced.
     """
     reuse_freed_memory()
-    from mvos_stream.studio.record import Recorder
+    from mvos_stream.studio.recorder.record import Recorder
     from mvos_stream.studio.stopping import interruptible
 
     with suppress(KeyboardInterrupt), interruptible():

@@ -29,7 +29,7 @@ def command(
     """Send a take folder, or a recording NAME.mcap, to a node at its own frame rate, as if live."""
     reuse_freed_memory()
     from mvos_stream.media.take import Take
-    from mvos_stream.studio.replay import Tally, replay
+    from mvos_stream.studio.sources.replay import Tally, replay
     from mvos_stream.studio.stopping import interruptible
 
     tally = Tally()

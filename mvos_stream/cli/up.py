@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from mvos_stream.cli.capture import refuse_options_not_for
-from mvos_stream.studio.plan import Plan
+from mvos_stream.studio.up.plan import Plan
 
 
 @click.command("up")
@@ -17,7 +17,7 @@ def command(studio: Path, check: bool) -> None:
 
     It prints a line that starts with `ready` once this host's segmentation node can take frames.
     """
-    from mvos_stream.studio.supervisor import Supervisor
+    from mvos_stream.studio.up.supervisor import Supervisor
 
     plan = read_plan(studio)
     if check:
@@ -27,7 +27,7 @@ def command(studio: Path, check: bool) -> None:
 
 
 def read_plan(studio: Path) -> Plan:
-    from mvos_stream.studio.studio_file import COMMAND_OF_TABLE, read_studio_file
+    from mvos_stream.studio.up.studio_file import COMMAND_OF_TABLE, read_studio_file
 
     commands = {
         table: import_module(f"mvos_stream.cli.{name}").command for table, name in COMMAND_OF_TABLE.items()

@@ -145,8 +145,6 @@ class Link:
         return StreamError(f"lost the node at {self.address} in the middle of a lossless run")
 
     def close(self) -> None:
-        if not self.closed:
-            self.send(pack("goodbye"))
         self._line.close()
 
     def note_malformed(self, error: InputError) -> None:

@@ -67,7 +67,7 @@ class Prober:
                     while not self._closed.is_set():
                         self._probe(socket)
                     socket.linger = LINGER_MS
-                    socket.send_multipart(pack("goodbye"), zmq.NOBLOCK)
+                    socket.send_multipart(pack("end"), zmq.NOBLOCK)
                 self._closed.wait(PERIOD_S)
 
     def _probe(self, socket: zmq.Socket[bytes]) -> None:

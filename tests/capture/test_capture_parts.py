@@ -14,7 +14,7 @@ from mvos_stream.media.live.feed import Outages
 from mvos_stream.media.live.kinds import kind_of
 from mvos_stream.media.live.modes import Mode, best_mode
 from mvos_stream.media.live.urls import StreamUrl
-from mvos_stream.studio.playback import Timetable
+from mvos_stream.studio.sources.playback import Timetable
 
 MS = 1_000_000
 

@@ -10,8 +10,8 @@ import pytest
 from streaming_kit import SCENE
 
 from mvos_stream.cli.up import read_plan
-from mvos_stream.studio.children import GRACE_S
-from mvos_stream.studio.starter import write_starter
+from mvos_stream.studio.up.children import GRACE_S
+from mvos_stream.studio.up.starter import write_starter
 from mvos_stream.wire.keys import make_keys
 
 NODES = Path(__file__).parents[2] / "nodes"

@@ -12,7 +12,7 @@ from mvos_stream import InputError, Take
 from mvos_stream.media.footage import FootageFolder
 from mvos_stream.media.images import read_image
 from mvos_stream.media.masks import MaskFolder
-from mvos_stream.studio.footage_store import FootageStore
+from mvos_stream.studio.recorder.footage_store import FootageStore
 
 NAMES = TINY.rig.names
 

@@ -29,7 +29,7 @@ from mvos_stream.core.image_headers import is_jpeg
 from mvos_stream.media.coverage import Coverage
 from mvos_stream.media.recording.reader import Recording
 from mvos_stream.media.recording.writer import RecordingWriter
-from mvos_stream.studio.record import Recorder
+from mvos_stream.studio.recorder.record import Recorder
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Windows has neither signals nor rlimits")
 
@@ -97,7 +97,7 @@ def held(path):
 def test_a_slow_recorder_gets_a_lossless_run_whole_and_segment_repeats_it(node, take, tmp_path, monkeypatch):
     write, out, lap = RecordingWriter.write, tmp_path / "new" / "a.MCAP", len(SCENE)
     monkeypatch.setattr(RecordingWriter, "write", lambda *given: (time.sleep(0.1), write(*given)))
-    monkeypatch.setattr("mvos_stream.studio.record._FRAMES_BUFFER", 2)  # or the take would fit in it
+    monkeypatch.setattr("mvos_stream.studio.recorder.record._FRAMES_BUFFER", 2)  # or the take would fit in it
     with started("replay", take, "--to", node.frames, "--lossless") as replay:
         Recorder(node.masks, out, timeout_s=30).record()
         assert ending(replay)[0] == 0

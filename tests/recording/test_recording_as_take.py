@@ -13,7 +13,7 @@ from streaming_kit import SCENE
 from mvos_stream import InputError, Take
 from mvos_stream.jobs.segment import segment_take
 from mvos_stream.media.images import read_image, write_image
-from mvos_stream.studio.replay import _instants
+from mvos_stream.studio.sources.replay import _instants
 from mvos_stream.wire.pixels import Pixels
 
 MOVING = replace(TINY, moving=True)

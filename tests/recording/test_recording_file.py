@@ -17,7 +17,7 @@ from mvos_stream.media.recording.layout import pack_instant
 from mvos_stream.media.recording.reader import Recording
 from mvos_stream.media.recording.records import Records
 from mvos_stream.media.recording.writer import RecordingWriter
-from mvos_stream.studio.gaps import QUIET_S, GapLog
+from mvos_stream.studio.recorder.gaps import QUIET_S, GapLog
 
 INSTANTS = [stored(index, ("cam02",) * (index == 9)) for index in (5, 6, 9, 10, 11, 13, 14)]
 

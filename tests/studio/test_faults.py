@@ -6,7 +6,7 @@ from streaming_kit import NAMES, PATIENCE_S, SCENE, read_line, running_node, wai
 
 from mvos_stream import Fault, FramePublisher, MaskSubscriber, Result
 from mvos_stream.core.faults import WORDING
-from mvos_stream.studio.health import Health
+from mvos_stream.studio.node.health import Health
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import zmq
 from streaming_kit import ANY_PORT, NAMES, PATIENCE_S, SCENE, finished, running_node, wait_until
 
 from mvos_stream import FramePublisher, InputError, MaskSubscriber, NodeControl
-from mvos_stream.studio.doors import Network
+from mvos_stream.studio.node.doors import Network
 from mvos_stream.wire.keys import NodeKeys, client_options, make_keys
 from mvos_stream.wire.messages import VERSION, pack
 from mvos_stream.wire.port import Port

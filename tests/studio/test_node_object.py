@@ -7,10 +7,10 @@ import pytest
 from streaming_kit import NAMES, SCENE, blank_view
 
 from mvos_stream import Result
-from mvos_stream.studio.intake import LEASE_S, WINDOW
-from mvos_stream.studio.node import Node
-from mvos_stream.studio.roster import Roster
-from mvos_stream.studio.work import Outcome
+from mvos_stream.studio.node.intake import LEASE_S, WINDOW
+from mvos_stream.studio.node.node import Node
+from mvos_stream.studio.node.roster import Roster
+from mvos_stream.studio.node.work import Outcome
 from mvos_stream.wire.frames import pack_frame
 from mvos_stream.wire.messages import MAX_RATE, VERSION, Message, pack
 from mvos_stream.wire.port import Delivery

@@ -13,12 +13,12 @@ from streaming_kit import ANY_PORT, NAMES, PATIENCE_S, SCENE, blank_view, wait_u
 
 from mvos_stream import FramePublisher, MaskSubscriber, Result
 from mvos_stream.core.options import Options
-from mvos_stream.studio.doors import Network
-from mvos_stream.studio.node import Node
-from mvos_stream.studio.pace import Pace
-from mvos_stream.studio.replay import READY_INSTANTS, Tally, send_live
-from mvos_stream.studio.serve import serve
-from mvos_stream.studio.setup import Setup
+from mvos_stream.studio.node.doors import Network
+from mvos_stream.studio.node.node import Node
+from mvos_stream.studio.node.serve import serve
+from mvos_stream.studio.node.setup import Setup
+from mvos_stream.studio.sources.pace import Pace
+from mvos_stream.studio.sources.replay import READY_INSTANTS, Tally, send_live
 from mvos_stream.wire.sender import Sender
 
 IMAGE = np.zeros((120, 160, 3), np.uint8)
@@ -126,7 +126,7 @@ def test_the_status_and_the_log_give_the_time_by_stage(engine, results, cameras,
     send(cameras, 0)
     wait_until(lambda: engine.taken)
     send(cameras, 1)
-    wait_until(lambda: results.status["pending"] == 2)
+    wait_until(lambda: results.status["pending"] == 2 and results.status["busy_ms"] >= 100)
     time.sleep(0.1)
     engine.gate.set()
     wait_until(lambda: results.status["segmented"] == 2)

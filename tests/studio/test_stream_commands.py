@@ -27,8 +27,8 @@ from streaming_kit import (
 from mvos_stream import FramePublisher, MaskSubscriber
 from mvos_stream.media.images import read_image
 from mvos_stream.media.video import VideoReader
-from mvos_stream.studio.node import Node
-from mvos_stream.studio.roster import Roster
+from mvos_stream.studio.node.node import Node
+from mvos_stream.studio.node.roster import Roster
 from mvos_stream.wire.frames import read_frame
 from mvos_stream.wire.link import StreamError
 from mvos_stream.wire.messages import MAX_PART_BYTES, Message

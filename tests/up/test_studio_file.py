@@ -11,8 +11,8 @@ from streaming_kit import SCENE
 from mvos_stream import InputError
 from mvos_stream.cli.main import main
 from mvos_stream.cli.up import read_plan
-from mvos_stream.studio.plan import Recordings
-from mvos_stream.studio.studio_file import COMMAND_OF_TABLE
+from mvos_stream.studio.up.plan import Recordings
+from mvos_stream.studio.up.studio_file import COMMAND_OF_TABLE
 from mvos_stream.wire.keys import make_keys
 
 COMMANDS = {table: main.get_command(None, name) for table, name in COMMAND_OF_TABLE.items()}

@@ -14,8 +14,8 @@ from streaming_kit import COMPILE_S, NAMES, PATIENCE_S, SCENE, finished, free_ad
 
 from mvos_stream import MaskSubscriber, NodeControl
 from mvos_stream.media.video import VideoWriter
-from mvos_stream.studio.plan import Program
-from mvos_stream.studio.supervised import STEADY_S, Supervised
+from mvos_stream.studio.up.plan import Program
+from mvos_stream.studio.up.supervised import STEADY_S, Supervised
 from mvos_stream.wire.keys import make_keys
 
 

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import IO
 
-from mvos_stream.studio.children import start_command
-from mvos_stream.studio.plan import Program
+from mvos_stream.studio.up.children import start_command
+from mvos_stream.studio.up.plan import Program
 
 PAUSES_S = (0.0, 0.5, 1.0, 2.0, 4.0, 5.0)  # before a restart, by the number of failures in a row
 STEADY_S = 10.0  # a run this long ends such a row

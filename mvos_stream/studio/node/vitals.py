@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from statistics import fmean, median_low
 from typing import Any
 
+from mvos_stream.core.allowance import LOG_PERIOD_S, Allowance
 from mvos_stream.core.faults import Fault
 from mvos_stream.core.instant import Result
-from mvos_stream.studio.allowance import LOG_PERIOD_S, Allowance
-from mvos_stream.studio.health import Health
-from mvos_stream.studio.roster import Roster
+from mvos_stream.studio.node.health import Health
+from mvos_stream.studio.node.roster import Roster
 from mvos_stream.wire.clock import Offset
 from mvos_stream.wire.feed import DEAD_S
 from mvos_stream.wire.frames import Moment, View

@@ -8,6 +8,7 @@ from mvos_stream import NodeControl
 from mvos_stream.core.errors import InputError
 
 HANG_S = 10
+STUCK_S = 120  # on one instant; the slowest search takes seconds
 _QUESTION_S, _REST_S = 1.0, 0.25
 
 
@@ -22,6 +23,10 @@ class Watchdog:
     @property
     def hangs(self) -> bool:
         return self._unanswered * _QUESTION_S >= HANG_S
+
+    @property
+    def is_stuck(self) -> bool:
+        return self.status is not None and self.status["busy_ms"] > 1000 * STUCK_S
 
     def close(self) -> None:
         self._closed.set()

@@ -14,11 +14,11 @@ from mvos_stream.core.rig import Rig
 from mvos_stream.media.footage import check_unused
 from mvos_stream.media.masks import MaskFolder
 from mvos_stream.media.recording.layout import names_a_recording
-from mvos_stream.studio.file_store import FileStore, check_new_recording
-from mvos_stream.studio.footage_store import FootageStore
-from mvos_stream.studio.gaps import GapLog
-from mvos_stream.studio.plate_fetcher import PlateFetcher
-from mvos_stream.studio.storing import storing
+from mvos_stream.studio.recorder.file_store import FileStore, check_new_recording
+from mvos_stream.studio.recorder.footage_store import FootageStore
+from mvos_stream.studio.recorder.gaps import GapLog
+from mvos_stream.studio.recorder.plate_fetcher import PlateFetcher
+from mvos_stream.studio.recorder.storing import storing
 from mvos_stream.wire.control import NodeControl
 from mvos_stream.wire.link import StreamError
 from mvos_stream.wire.results import Parcel

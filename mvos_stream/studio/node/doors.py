@@ -14,7 +14,7 @@ from mvos_stream.wire.messages import MAX_HEADER_BYTES, MAX_PART_BYTES
 from mvos_stream.wire.port import Port
 
 if TYPE_CHECKING:
-    from mvos_stream.studio.metrics import Metrics
+    from mvos_stream.studio.node.metrics import Metrics
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Doors:
                 self.broadcast = stack.enter_context(closing(Broadcast(network.broadcast, rig, keys)))
                 self.addresses["broadcast"] = self.broadcast.address
             if network.metrics:
-                from mvos_stream.studio import metrics  # only those who ask pay for its import
+                from mvos_stream.studio.node import metrics  # only those who ask pay for its import
 
                 self.metrics = stack.enter_context(closing(metrics.Metrics(*network.metrics_address())))
                 self.addresses["metrics"] = self.metrics.url

@@ -10,8 +10,8 @@ from mvos_stream.core.errors import InputError
 from mvos_stream.core.instant import Result
 from mvos_stream.core.rig import Rig
 from mvos_stream.core.strokes import strokes_of
-from mvos_stream.studio.roster import Roster
-from mvos_stream.studio.setup import Setup
+from mvos_stream.studio.node.roster import Roster
+from mvos_stream.studio.node.setup import Setup
 from mvos_stream.wire.frames import Moment, View
 from mvos_stream.wire.messages import Message, Packet, Part, pack
 from mvos_stream.wire.pixels import Pixels

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mvos_stream.media.footage import FootageFolder
 from mvos_stream.media.recording.layout import StoredInstant
-from mvos_stream.studio.gaps import GapLog
+from mvos_stream.studio.recorder.gaps import GapLog
 
 JOINING_NS = 3 * 10**9  # a camera that joins a take this young has it start over
 GONE_NS = 2 * 10**9  # a camera that has been missing for this long is not waited for

@@ -8,9 +8,9 @@ from mvos_stream.core.errors import InputError
 from mvos_stream.core.instant import Instant, Result
 from mvos_stream.core.laps import Laps, spent_since
 from mvos_stream.engine.workers import Workers
-from mvos_stream.studio.orders import Order
-from mvos_stream.studio.setup import Setup
-from mvos_stream.studio.timing import Timing
+from mvos_stream.studio.node.orders import Order
+from mvos_stream.studio.node.setup import Setup
+from mvos_stream.studio.node.timing import Timing
 from mvos_stream.wire.frames import Moment, View
 from mvos_stream.wire.results import Parcel
 

@@ -16,7 +16,8 @@ from mvos_stream.core.rig import MAX_CAMERAS, Rig
 from mvos_stream.media.files import name_key
 from mvos_stream.media.live.kinds import kind_of
 from mvos_stream.media.live.urls import StreamUrl
-from mvos_stream.studio.command_line import (
+from mvos_stream.studio.node.doors import Network
+from mvos_stream.studio.up.command_line import (
     command_line,
     flag_of,
     in_order,
@@ -25,9 +26,8 @@ from mvos_stream.studio.command_line import (
     text_of,
     values_of,
 )
-from mvos_stream.studio.doors import Network
-from mvos_stream.studio.plan import Plan, Program, Recordings
-from mvos_stream.studio.toml_tables import holds_secret_url, known_keys, plain_key, read_toml
+from mvos_stream.studio.up.plan import Plan, Program, Recordings
+from mvos_stream.studio.up.toml_tables import holds_secret_url, known_keys, plain_key, read_toml
 from mvos_stream.wire.addresses import is_local
 from mvos_stream.wire.keys import NodeKeys, client_options
 

@@ -12,7 +12,7 @@ from typing import Any
 from mvos_stream.core.notices import Notice
 from mvos_stream.media.live.file import VideoFile
 from mvos_stream.media.live.pictures import Picture
-from mvos_stream.studio.capture import Uplink
+from mvos_stream.studio.sources.capture import Uplink
 from mvos_stream.wire.defaults import DEADLINE_S
 from mvos_stream.wire.link import SILENCE_S
 

@@ -7,11 +7,11 @@ from collections import deque
 from dataclasses import dataclass
 
 from mvos_stream.core.errors import InputError
-from mvos_stream.studio.desk import Desk, Peer, Send, Status
-from mvos_stream.studio.node_clock import NodeClock
-from mvos_stream.studio.roster import Roster
-from mvos_stream.studio.vitals import Vitals
-from mvos_stream.studio.work import Job, Run
+from mvos_stream.studio.node.desk import Desk, Peer, Send, Status
+from mvos_stream.studio.node.node_clock import NodeClock
+from mvos_stream.studio.node.roster import Roster
+from mvos_stream.studio.node.vitals import Vitals
+from mvos_stream.studio.node.work import Job, Run
 from mvos_stream.wire.frames import Moment, View, read_frame
 from mvos_stream.wire.matching import Matcher
 from mvos_stream.wire.messages import MAX_RATE, Malformed, Message, pack

@@ -10,10 +10,10 @@ from typing import Any, Generic, TypeAlias, TypeVar
 
 import msgpack
 
+from mvos_stream.core.allowance import LOG_PERIOD_S, Allowance
 from mvos_stream.core.errors import InputError
-from mvos_stream.studio.allowance import LOG_PERIOD_S, Allowance
-from mvos_stream.studio.node_clock import NodeClock
-from mvos_stream.studio.roster import Roster
+from mvos_stream.studio.node.node_clock import NodeClock
+from mvos_stream.studio.node.roster import Roster
 from mvos_stream.wire.messages import MAX_COUNT, MAX_RATE, VERSION, Malformed, Message, Packet, pack
 from mvos_stream.wire.port import Delivery
 
@@ -51,7 +51,7 @@ class Desk(ABC, Generic[P]):
         self.roster, self._send, self._status, self._clock = roster, send, status, clock
         self.peers: dict[bytes, P] = {}
         self.refused = 0
-        self.broken = 0  # connections that ended without a goodbye
+        self.broken = 0  # connections that ended without an `end`
         self._goodbyes = 0  # whose connections have yet to end
         self._packed_rig = [msgpack.packb(roster.rig.to_dict())] if roster.rig else []
         self._refusal_log, self._break_log = Allowance(1, LOG_PERIOD_S), Allowance(1, LOG_PERIOD_S)
@@ -59,12 +59,12 @@ class Desk(ABC, Generic[P]):
     def receive(self, route: bytes, packet: Packet, now: float) -> None:
         try:
             message, peer = Message(packet), self.peers.get(route)
+            if message.kind == "end":
+                self._goodbyes = min(self._goodbyes + 1, MAX_PEERS)
             if message.kind == "hello":
                 self._welcome(route, message, now)
             elif message.kind == "clock":
                 self._send(route, self._clock.answer(message))
-            elif message.kind == "goodbye":
-                self._expect_hang_up()
             elif peer is None:
                 self._send(route, pack("error", code="stranger", text="say hello first"))
             else:
@@ -144,9 +144,6 @@ class Desk(ABC, Generic[P]):
 
     def _obey(self, peer: P, message: Message, now: float) -> None:
         raise InputError(f"a {self.role} can only ask for the status, not for {message.text('command')!r}")
-
-    def _expect_hang_up(self) -> None:
-        self._goodbyes = min(self._goodbyes + 1, MAX_PEERS)
 
     def _part_with(self, peer: P) -> None:
         del self.peers[peer.route]

@@ -22,7 +22,7 @@ _NODE: _Table = {
     "segmented": (Counter, "instants", "Instants that gave a result", 1),
     "dropped": (Counter, "dropped_instants", "Instants that the engine had no time for", 1),
     "refused": (Counter, "refused_messages", "Messages that were malformed or wrong", 1),
-    "broken": (Counter, "broken_connections", "Connections that ended without a goodbye", 1),
+    "broken": (Counter, "broken_connections", "Connections that broke off", 1),
     "denied": (Counter, "denied_connections", "Connections whose key is not admitted", 1),
     "publishers": (Gauge, "publishers", "Connected publishers", 1),
     "subscribers": (Gauge, "subscribers", "Connected subscribers", 1),

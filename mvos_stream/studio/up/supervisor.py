@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from mvos_stream.core.errors import InputError
-from mvos_stream.studio.children import GRACE_S
-from mvos_stream.studio.plan import Plan
-from mvos_stream.studio.supervised import Supervised
-from mvos_stream.studio.watchdog import HANG_S, Watchdog
+from mvos_stream.studio.up.children import GRACE_S
+from mvos_stream.studio.up.plan import Plan
+from mvos_stream.studio.up.supervised import Supervised
+from mvos_stream.studio.up.watchdog import HANG_S, STUCK_S, Watchdog
 
 _SOURCES = ("capture", "replay")
 _STOP_ORDER = (_SOURCES, ("record", "console"), ("node",))
@@ -78,6 +78,9 @@ class Supervisor:
             raise InputError(f"the node does not answer this host's clients: {cause}")
         if watchdog.hangs:
             node.report(f"has not answered for {HANG_S} s; killing it")
+            node.kill()
+        elif watchdog.is_stuck:
+            node.report(f"has been at one instant for {STUCK_S} s; killing it")
             node.kill()
         elif watchdog.status is not None:
             if not self._announced:

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from mvos_stream.core.errors import InputError
-from mvos_stream.studio.toml_tables import BACKSLASH_HINT, holds_secret_url, plain_key
+from mvos_stream.studio.up.toml_tables import BACKSLASH_HINT, holds_secret_url, plain_key
 
 _SEPARATORS = {"cameras": ",", "volume": ",", "size": "x"}  # of the keys that may be lists
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f]")

@@ -10,16 +10,16 @@ from typing import Any
 
 from mvos_stream.core.instant import Result
 from mvos_stream.core.laps import spent_since
-from mvos_stream.studio.desk import Send
-from mvos_stream.studio.intake import Intake
-from mvos_stream.studio.node_clock import NodeClock
-from mvos_stream.studio.orders import Order, Orders
-from mvos_stream.studio.outlet import Outlet
-from mvos_stream.studio.roster import Roster
-from mvos_stream.studio.setup import Setup
-from mvos_stream.studio.timing import Timing
-from mvos_stream.studio.vitals import Rate, Vitals
-from mvos_stream.studio.work import Job, Outcome, Run
+from mvos_stream.studio.node.desk import Send
+from mvos_stream.studio.node.intake import Intake
+from mvos_stream.studio.node.node_clock import NodeClock
+from mvos_stream.studio.node.orders import Order, Orders
+from mvos_stream.studio.node.outlet import Outlet
+from mvos_stream.studio.node.roster import Roster
+from mvos_stream.studio.node.setup import Setup
+from mvos_stream.studio.node.timing import Timing
+from mvos_stream.studio.node.vitals import Rate, Vitals
+from mvos_stream.studio.node.work import Job, Outcome, Run
 from mvos_stream.wire.defaults import DEADLINE_S
 from mvos_stream.wire.messages import STATUS_PERIOD_S, pack
 from mvos_stream.wire.results import Parcel, TakeEnd
@@ -46,7 +46,7 @@ class Node:
         self.intake = Intake(roster, to_publisher, self.status, self._clock, self._vitals, deadline_s)
         self.outlet = Outlet(roster, to_subscriber, self.status, self._clock, self._orders)
         self._segmented = 0
-        self._engine_is_busy = False
+        self._busy_since: float | None = None  # when the engine got the task that it has
         self._engine_run: Run | None = None  # the one that the engine had last
         self._now, self._announced_at = 0.0, -math.inf
         self._rate = Rate()
@@ -66,7 +66,10 @@ class Node:
             if rate and self._latencies_ns
             else None,
             "segmented": self._segmented,
-            "pending": len(intake.jobs) + self._engine_is_busy,
+            "pending": len(intake.jobs) + (self._busy_since is not None),
+            "busy_ms": 0
+            if self._busy_since is None
+            else max(round(1000 * (self._now - self._busy_since)), 0),
             "dropped": intake.dropped,
             "unmatched": self._vitals.unmatched.total(),
             "refused": intake.refused + outlet.refused,
@@ -104,21 +107,21 @@ class Node:
     def next_task(self, now: float) -> Job | Order | None:
         """What the engine, now idle, is to do."""
         if self._orders.due:
-            self._engine_is_busy = True
+            self._busy_since = now
             return self._orders.due.popleft()
         if not self.intake.jobs:
             return None
         job = self.intake.jobs[0]
         if job.run.lossless and job.moment and not self.outlet.has_room:
             return None
-        self._engine_is_busy, self._engine_run = True, job.run
+        self._busy_since, self._engine_run = now, job.run
         if job.moment:
             self._waited_s = now - job.moment.arrived_at
             self._orders.see(job.moment)
         return self.intake.take_job()
 
     def finish(self, task: Job | Order, outcome: Outcome, now: float) -> None:
-        self._engine_is_busy = False
+        self._busy_since = None
         for camera, error in outcome.refusals.items():
             holder = self.intake.holder_of(camera)
             self.intake.refuse(holder.route if holder else None, error, now, frame=True)

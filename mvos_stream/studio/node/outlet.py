@@ -7,10 +7,10 @@ from functools import partial
 
 from mvos_stream.core.errors import InputError
 from mvos_stream.core.laps import Laps
-from mvos_stream.studio.desk import Desk, Peer, Send, Status
-from mvos_stream.studio.node_clock import NodeClock
-from mvos_stream.studio.orders import Orders
-from mvos_stream.studio.roster import Roster
+from mvos_stream.studio.node.desk import Desk, Peer, Send, Status
+from mvos_stream.studio.node.node_clock import NodeClock
+from mvos_stream.studio.node.orders import Orders
+from mvos_stream.studio.node.roster import Roster
 from mvos_stream.wire.messages import MAX_WINDOW, Message, pack
 from mvos_stream.wire.pixels import Pixels
 from mvos_stream.wire.port import Delivery

@@ -13,7 +13,7 @@ from mvos_stream.core.errors import InputError
 from mvos_stream.core.rig import Rig
 from mvos_stream.media.recording.layout import StoredInstant
 from mvos_stream.media.recording.writer import RecordingWriter
-from mvos_stream.studio.gaps import GapLog
+from mvos_stream.studio.recorder.gaps import GapLog
 
 log = logging.getLogger(__name__)
 

@@ -14,12 +14,12 @@ import zmq
 from mvos_stream.core.rig import Rig
 from mvos_stream.media.plates import load_plates
 from mvos_stream.segmenter import segmenter_from_files
-from mvos_stream.studio.doors import Doors, Network
-from mvos_stream.studio.node import Node
-from mvos_stream.studio.orders import Order
-from mvos_stream.studio.roster import Roster
-from mvos_stream.studio.setup import Setup
-from mvos_stream.studio.work import Job, Outcome, Performer, relay
+from mvos_stream.studio.node.doors import Doors, Network
+from mvos_stream.studio.node.node import Node
+from mvos_stream.studio.node.orders import Order
+from mvos_stream.studio.node.roster import Roster
+from mvos_stream.studio.node.setup import Setup
+from mvos_stream.studio.node.work import Job, Outcome, Performer, relay
 
 _TICK_MS = 20
 

@@ -1,0 +1,1 @@
+"""Programs that send frames to a node."""

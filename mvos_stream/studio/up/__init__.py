@@ -1,0 +1,1 @@
+"""Studio files, and the supervisor that runs them."""
