@@ -10,6 +10,11 @@ from mvos_stream.media.synthetic import Scene
 from mvos_stream.media.video import VideoWriter
 
 
+def pytest_collection_modifyitems(items):
+    """The bounds check compiles for minutes on one core, so it starts first, beside the other tests."""
+    items.sort(key=lambda item: item.path.name != "test_bounds.py")
+
+
 @pytest.fixture(scope="session")
 def small_scene():
     return Scene(cameras=3, size=(256, 160), frames=8)

@@ -45,8 +45,7 @@ class VideoReader:
 
     def __iter__(self) -> Iterator[Image]:
         converter = VideoReformatter()
-        with opened_video(self.path) as (container, stream):
-            stream.thread_type, stream.codec_context.thread_count = "AUTO", self._threads
+        with opened_video(self.path, self._threads) as (container, stream):
             for number, frame in enumerate(container.decode(stream)):
                 if frame.is_corrupt:
                     raise InputError(f"{self.path}: frame {number} is unreadable: the video is damaged")
@@ -54,16 +53,17 @@ class VideoReader:
 
 
 @contextmanager
-def opened_video(path: Path, options: Mapping[str, str] = {}) -> Iterator[tuple[InputContainer, VideoStream]]:
+def opened_video(
+    path: Path, threads: int = 1, options: Mapping[str, str] = {}
+) -> Iterator[tuple[InputContainer, VideoStream]]:
     """`options` are FFmpeg's, for the file and for its decoder. Its errors in the block become InputError."""
+    local_only = {"protocol_whitelist": "file", **options}
     try:
         # An absolute path, or FFmpeg would read a folder called "take:1" as a protocol.
-        with av.open(
-            str(path.absolute()), "r", options={"protocol_whitelist": "file", **options}
-        ) as container:
-            if not container.streams.video or container.streams.video[0].codec_context is None:
+        with av.open(str(path.absolute()), "r", options=local_only) as container:
+            if not container.streams.video or (codec := container.streams.video[0].codec_context) is None:
                 raise InputError(f"{path}: unreadable: the file holds no video that can be decoded")
-            container.streams.video[0].codec_context.options = dict(options)
+            codec.options, codec.thread_type, codec.thread_count = dict(options), "AUTO", threads
             yield container, container.streams.video[0]
     except av.FFmpegError as error:
         raise InputError(
@@ -95,14 +95,14 @@ class VideoWriter:
             self._stream = self._container.add_stream(
                 "h264", Fraction(fps).limit_denominator(1001), {"crf": str(crf), "preset": "veryfast"}
             )
-            self._stream.pix_fmt = "yuv420p"
+            self._stream.codec_context.pix_fmt = "yuv420p"
             self._stack = stack.pop_all()
         self._stack.callback(self._drain)
 
     def write(self, image: Image) -> None:
         height, width = (side - side % 2 for side in image.shape[:2])
-        if not self._stream.codec_context.is_open:
-            self._stream.width, self._stream.height = width, height
+        if not (codec := self._stream.codec_context).is_open:
+            codec.width, codec.height = width, height
         frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image[:height, :width]), format="bgr24")
         self._container.mux(self._stream.encode(frame))
 

@@ -79,6 +79,7 @@ def test_cameras_are_listed_by_stable_ids_and_make_a_starter_file(host, run_mvos
     assert tomllib.loads(written := out.read_text()) == {
         "version": 1,
         "node": {},
+        "console": {},
         "camera": [
             {"name": "cam01", "source": ID, **mode},
             {"name": "cam02", "source": "/dev/v4l/by-path/port-2", **mode},
@@ -94,7 +95,7 @@ def test_without_cameras_the_starter_file_holds_examples(host, run_mvos, tmp_pat
     done = run_mvos("cameras", "--out", tmp_path / "studio.toml", env=os.environ | host.env)
     text = (tmp_path / "studio.toml").read_text()
     assert done.returncode == 0 and "no camera" in done.stdout
-    assert tomllib.loads(text) == {"version": 1, "node": {}}
+    assert tomllib.loads(text) == {"version": 1, "node": {}, "console": {}}
     assert len(tomllib.loads(text[text.index("# [[camera]]") :].replace("# ", ""))["camera"]) == 2
 
 

@@ -68,7 +68,7 @@ def test_a_file_that_is_no_video_is_refused(tmp_path):
 def test_a_frame_over_the_limit_is_not_decoded(tmp_path, monkeypatch):
     path = write_video(tmp_path / "large.mp4", [0, 40])
     monkeypatch.setitem(SIZE_LIMIT, "max_pixels", "10000")
-    with pytest.raises(InputError, match="over the limit"):
+    with pytest.raises(InputError, match="too large"):
         VideoFile(path)
 
 

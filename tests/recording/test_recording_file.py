@@ -12,12 +12,13 @@ from mcap.writer import CompressionType, Writer
 from recording_kit import PERIOD_NS, START_NS, TINY, stored, write_recording
 
 from mvos_stream import Fault, InputError, Take
+from mvos_stream.core.allowance import LOG_PERIOD_S
 from mvos_stream.media.coverage import Coverage
 from mvos_stream.media.recording.layout import pack_instant
 from mvos_stream.media.recording.reader import Recording
 from mvos_stream.media.recording.records import Records
 from mvos_stream.media.recording.writer import RecordingWriter
-from mvos_stream.studio.recorder.gaps import QUIET_S, GapLog
+from mvos_stream.studio.recorder.gaps import GapLog
 
 INSTANTS = [stored(index, ("cam02",) * (index == 9)) for index in (5, 6, 9, 10, 11, 13, 14)]
 
@@ -196,7 +197,7 @@ def test_gaps_are_logged_at_once_but_at_a_bounded_rate(caplog):
     for index in (3, 4, 6, 7, 10):
         gaps.add(index, ["a", "b"])
     gaps.add(11, ["a"])
-    now[0] += QUIET_S
+    now[0] += LOG_PERIOD_S
     for index in (12, 13):
         gaps.add(index, ["a", "b"])
     assert caplog.messages == [

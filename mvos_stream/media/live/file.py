@@ -1,13 +1,11 @@
 """A video file that can be read from any of its frames."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Generator
+from contextlib import closing
 from pathlib import Path
 
 import av
-from av.container import InputContainer
-from av.video.stream import VideoStream
 
 from mvos_stream.core.errors import InputError
 from mvos_stream.media.live.pictures import SIZE_LIMIT, Picture, gives_jpeg
@@ -24,7 +22,7 @@ class VideoFile:
         self.path = path
         stamps: list[int] = []
         keys: list[int] = []
-        with self._opened() as (container, stream):
+        with opened_video(self.path, _DECODING_THREADS, SIZE_LIMIT) as (container, stream):
             for packet in container.demux(stream):
                 if packet.is_corrupt:
                     raise InputError(f"{path}: the video is cut short or damaged at frame {len(stamps)}")
@@ -54,7 +52,7 @@ class VideoFile:
 
     def pictures(self, key_frame: int) -> Generator[tuple[int, Picture], None, None]:
         """Each with its number, from about this key frame on: some formats seek only roughly."""
-        with self._opened() as (container, stream):
+        with opened_video(self.path, _DECODING_THREADS, SIZE_LIMIT) as (container, stream):
             if key_frame:
                 container.seek(self._stamps[key_frame], stream=stream)
             number = None if key_frame else 0
@@ -66,9 +64,3 @@ class VideoFile:
                 for picture in [bytes(packet)] * bool(packet.size) if self._passes_jpeg else packet.decode():
                     yield number, picture
                     number += 1
-
-    @contextmanager
-    def _opened(self) -> Iterator[tuple[InputContainer, VideoStream]]:
-        with opened_video(self.path, SIZE_LIMIT) as (container, stream):
-            stream.thread_type, stream.codec_context.thread_count = "AUTO", _DECODING_THREADS
-            yield container, stream

@@ -57,6 +57,7 @@ class Node:
 
     def status(self) -> dict[str, Any]:
         intake, outlet, setup = self.intake, self.outlet, self._setup
+        busy_s = 0.0 if self._busy_since is None else max(self._now - self._busy_since, 0.0)
         rate = self._rate.per_second(self._now)
         return {
             "run": intake.run and intake.run.id,
@@ -67,9 +68,7 @@ class Node:
             else None,
             "segmented": self._segmented,
             "pending": len(intake.jobs) + (self._busy_since is not None),
-            "busy_ms": 0
-            if self._busy_since is None
-            else max(round(1000 * (self._now - self._busy_since)), 0),
+            "busy_ms": round(1000 * busy_s),
             "dropped": intake.dropped,
             "unmatched": self._vitals.unmatched.total(),
             "refused": intake.refused + outlet.refused,

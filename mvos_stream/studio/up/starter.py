@@ -17,6 +17,9 @@ version = 1
 # Add this once the cameras are calibrated:
 # rig = "cameras.json"
 
+# Shows the cameras at http://127.0.0.1:5580/
+[console]
+
 # A table for each camera: its source, and long options of `mvos capture`.
 """
 _EXAMPLES = """\
