@@ -83,9 +83,7 @@ class NodeControl:
         self._ask("reset")
 
     def close(self) -> None:
-        if not self._link.closed:
-            self._link.send(pack("end"))
-            self._link.close()
+        self._link.leave()
 
     def __enter__(self) -> Self:
         return self

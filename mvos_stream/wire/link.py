@@ -144,6 +144,12 @@ class Link:
     def lost(self) -> StreamError:
         return StreamError(f"lost the node at {self.address} in the middle of a lossless run")
 
+    def leave(self) -> None:
+        """Close as a subscriber does."""
+        if not self.closed:
+            self.send(pack("end"))
+            self.close()
+
     def close(self) -> None:
         self._line.close()
 

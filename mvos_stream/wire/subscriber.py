@@ -105,9 +105,7 @@ class MaskSubscriber:
         return TimeoutError(f"no masks from {self._link.address} for {self._timeout:g} s: {cause}")
 
     def close(self) -> None:
-        if not self._link.closed:
-            self._link.send(pack("end"))
-            self._link.close()
+        self._link.leave()
 
     def __enter__(self) -> Self:
         return self

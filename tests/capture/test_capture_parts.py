@@ -2,17 +2,20 @@
 
 import logging
 import random
+import threading
 from urllib.parse import quote, unquote, urlsplit
 
+import av
 import numpy as np
 import pytest
 
 from mvos_stream import InputError
 from mvos_stream.media.live.clock import StreamClock
 from mvos_stream.media.live.desktop import modes_in
-from mvos_stream.media.live.feed import Outages
+from mvos_stream.media.live.feed import Feed, Outages
 from mvos_stream.media.live.kinds import kind_of
 from mvos_stream.media.live.modes import Mode, best_mode
+from mvos_stream.media.live.pictures import Coded
 from mvos_stream.media.live.urls import StreamUrl
 from mvos_stream.studio.sources.playback import Timetable
 
@@ -130,3 +133,22 @@ def test_a_file_follows_the_furthest_of_the_other_live_cameras():
         "lead": {"state": "live", "index": 4, "age_ms": 20},
     }
     assert timetable.furthest_s({"cameras": cameras}, "self") == pytest.approx(0.62)
+
+
+@pytest.mark.parametrize(("period_ms", "sent"), [(33, [7, 8, 9]), (200, [9])])
+def test_of_frames_that_come_together_the_newest_few_go_on_and_the_rest_are_counted(period_ms, sent):
+    codec, all_read, over = av.CodecContext.create("mjpeg", "r"), threading.Event(), threading.Event()
+
+    class Burst:
+        label = "a burst"
+
+        def packets(self):
+            yield from (Coded(codec, bytes([n]), True, n * period_ms * MS) for n in range(10))
+            all_read.set()
+            over.wait()
+
+    with Feed(Burst()) as feed:
+        assert all_read.wait(30)
+        pictures, left_out = feed.fresh(0)
+        over.set()
+    assert ([data[0] for data, _ in pictures], left_out) == (sent, 10 - len(sent))

@@ -204,3 +204,9 @@ def test_a_photographs_exif_orientation_is_applied(take_folder, small_scene):
     (take_folder / "images/cam01/000000.png").unlink()
     (take_folder / "images/cam01/000000.jpg").write_bytes(content[:2] + marker + content[2:])
     assert cv2.absdiff(next(iter(Take(take_folder))).images["cam01"], upright).mean() < 4
+
+
+def test_a_video_whose_metadata_is_not_utf_8_opens(tmp_path, film, small_scene):
+    path = film(tmp_path / "a.mkv", "cam01")
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"\xe9\xff\xe9f"))
+    assert len(list(VideoReader(path))) == len(small_scene)

@@ -18,9 +18,9 @@ from mvos_stream.wire.results import Parcel
 
 
 class Bench:
-    def __init__(self):
+    def __init__(self, rig=SCENE.rig):
         self.inbox, self.gone, self.now = defaultdict(list), set(), 0.0
-        self.node = Node(Roster(SCENE.rig), self._send, self._send)
+        self.node = Node(Roster(rig), self._send, self._send)
 
     def _send(self, route, packet):
         self.inbox[route].append(Message(packet).data)
@@ -65,6 +65,14 @@ def test_live_the_newest_instant_wins_and_the_rest_are_counted(bench):
     bench.frames(range(5))
     bench.work()
     assert bench.got(b"sub", "masks", "index") == [4] and bench.node.status()["dropped"] == 4
+
+
+def test_without_a_rig_a_burst_of_instants_is_passed_on_whole():
+    bench = Bench(rig=None)
+    bench.hello(b"pub"), bench.hello(b"sub", frames=True, window=9)
+    bench.frames(range(5))
+    bench.work()
+    assert bench.got(b"sub", "masks", "index") == list(range(5))
 
 
 def test_views_that_were_received_during_a_stall_are_not_late(bench):

@@ -5,7 +5,7 @@ import queue
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 
 import numpy as np
 import pytest
@@ -19,6 +19,7 @@ from mvos_stream.studio.node.serve import serve
 from mvos_stream.studio.node.setup import Setup
 from mvos_stream.studio.sources.pace import Pace
 from mvos_stream.studio.sources.replay import READY_INSTANTS, Tally, send_live
+from mvos_stream.studio.up.watchdog import Watchdog
 from mvos_stream.wire.sender import Sender
 
 IMAGE = np.zeros((120, 160, 3), np.uint8)
@@ -198,3 +199,14 @@ def test_the_pace_bears_jitter_and_is_put_off_by_a_stale_instant(caplog):
     )
     assert pace.stamp(30 * period_ns, 55) == 50 * period_ns
     assert pace.due_at(31 * period_ns) == pytest.approx(55.1)
+
+
+def test_the_supervisors_watchdog_sees_an_engine_that_is_stuck(engine, cameras, monkeypatch):
+    monkeypatch.setattr("mvos_stream.studio.up.watchdog.STUCK_S", 0.2)
+    with closing(Watchdog(engine.masks, None)) as watchdog:
+        wait_until(lambda: watchdog.status)
+        assert not watchdog.is_stuck
+        engine.gate.clear()
+        send(cameras, 0)
+        wait_until(lambda: watchdog.is_stuck)
+        assert not watchdog.hangs

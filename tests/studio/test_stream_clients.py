@@ -1,15 +1,19 @@
 """FramePublisher and MaskSubscriber against a real node."""
 
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 import cv2
 import numpy as np
 import pytest
 import zmq
-from streaming_kit import NAMES, PATIENCE_S, SCENE, free_addresses, running_node, wait_until
+from streaming_kit import ANY_PORT, NAMES, PATIENCE_S, SCENE, free_addresses, running_node, wait_until
 
 from mvos_stream import FramePublisher, InputError, MaskSubscriber, Segmenter
+from mvos_stream.studio.node.node import Node
+from mvos_stream.studio.node.roster import Roster
+from mvos_stream.wire.messages import MAX_PART_BYTES, Message
+from mvos_stream.wire.port import Port
 
 IMAGES = SCENE.instant(0).images
 IMAGE = IMAGES[NAMES[0]]
@@ -163,3 +167,23 @@ def test_clients_may_start_first_and_outlive_a_node(streamed_take):
         for count in (1, 2):
             with running_node(streamed_take, addresses=addresses):
                 wait_until(lambda count=count: runs.add(next_result().run) or len(runs) == count)
+
+
+def test_no_frame_follows_a_hello_that_a_silent_node_has_yet_to_answer():
+    port, kinds = Port(ANY_PORT, MAX_PART_BYTES), []
+    stand_in = Node(Roster(SCENE.rig), port.send, port.send)
+    with closing(port), FramePublisher(port.address, NAMES[0], sync_clock=False) as camera:
+
+        def is_welcome():
+            for route, packet in port.receive():
+                stand_in.intake.receive(route, packet, 0)
+            return camera.wait_for_node(0.01) and camera.status
+
+        def has_greeted_again():
+            camera.wait_for_node(0)
+            kinds.extend(Message(packet).kind for _, packet in port.receive())
+            return "hello" in kinds
+
+        wait_until(is_welcome)
+        wait_until(has_greeted_again)
+        assert not camera.send(IMAGE) and camera.dropped == 1

@@ -135,9 +135,10 @@ class Intake(Desk[Publisher]):
         for moment in self._matcher.due(now):
             assert self.run is not None
             self._vitals.add_moment(moment)
-            kept = deque(job for job in self.jobs if job.moment is None or job.run.lossless)
-            self.dropped += len(self.jobs) - len(kept)
-            self.jobs = kept
+            if self.roster.rig:  # without one there is no engine to wait for
+                kept = deque(job for job in self.jobs if job.moment is None or job.run.lossless)
+                self.dropped += len(self.jobs) - len(kept)
+                self.jobs = kept
             self.jobs.append(Job(self.run, moment))
 
     def _queue_lossless(self, peer: Publisher, views: list[View], seq: int, now: float) -> None:
