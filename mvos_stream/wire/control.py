@@ -1,6 +1,7 @@
 """Give orders to a running node."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, Self
 
 from numpy.typing import ArrayLike
@@ -10,6 +11,7 @@ from mvos_stream.core.box import read_box
 from mvos_stream.core.errors import InputError
 from mvos_stream.core.rig import Rig
 from mvos_stream.core.strokes import marks_of
+from mvos_stream.wire.addresses import is_local
 from mvos_stream.wire.frames import check_view
 from mvos_stream.wire.keys import KeyFolder, client_options
 from mvos_stream.wire.link import Link, StreamError, listed
@@ -30,8 +32,14 @@ class NodeControl:
     def __init__(self, address: str, *, keys: KeyFolder | None = None, timeout: float | None = 5.0) -> None:
         self._timeout, self._asked = timeout, 0
         self._answer: Message | None = None
+        self._address, self._keys = address, client_options(keys)
+        is_local(address)  # refuses a bad one now
+
+    @cached_property
+    def _link(self) -> Link:
+        """Made on first use: the node would take a connection that says nothing for a broken one."""
         hello = {"role": "subscriber", "seq": 0, "window": 1, "status_only": True}
-        self._link = Link(address, lambda: hello, self._handle, client_options(keys), is_patient=True)
+        return Link(self._address, lambda: hello, self._handle, self._keys, is_patient=True)
 
     def rig(self) -> Rig | None:
         """None if the node runs without one."""
@@ -83,7 +91,8 @@ class NodeControl:
         self._ask("reset")
 
     def close(self) -> None:
-        self._link.leave()
+        if "_link" in vars(self):
+            self._link.leave()
 
     def __enter__(self) -> Self:
         return self

@@ -48,7 +48,7 @@ class Prober:
         self._age_ns = now_ns - stamp_ns + self._stepped_ns
         apart_ns = offset.at(now_ns)
         if abs(apart_ns) <= offset.error_ns:  # it may be one clock, whose stamps should come back untouched
-            apart_ns = 0
+            return Offset(-self._stepped_ns, offset.error_ns)
         return Offset(apart_ns - self._stepped_ns, offset.error_ns, offset.drift)
 
     def stop(self) -> None:

@@ -194,3 +194,17 @@ def test_a_node_without_a_rig_matches_and_passes_on_any_cameras():
 def test_an_engine_option_without_a_rig_is_a_mistake():
     status, output = finished("node", "--background", "plates")
     assert status == 2 and "--background needs --rig" in output
+
+
+def test_clients_that_leave_in_good_order_are_not_counted_as_broken(node):
+    with NodeControl(node.masks) as orders:
+        before = orders.status()["broken"]
+        with NodeControl(node.masks), MaskSubscriber(node.masks) as results, cameras_at(node.frames) as send:
+            send(0)
+            next(results)
+        with zmq.Context() as context, context.socket(zmq.DEALER) as abrupt:
+            abrupt.connect(node.frames)
+            abrupt.send_multipart(pack("ping", sent_ns=0))
+            assert abrupt.poll(1000 * PATIENCE_S)
+        wait_until(lambda: orders.status()["broken"] > before)
+        assert orders.status()["broken"] == before + 1

@@ -36,4 +36,4 @@ class Roster:
                 raise InputError(f"the cameras {name!r} and {known!r} would share a folder: rename one")
         if len(spellings) > MAX_CAMERAS:
             raise InputError(f"a node takes up to {MAX_CAMERAS} cameras")
-        self.names = list(spellings.values())
+        self.names = list(spellings.values()) if self.is_fixed else sorted(spellings.values())
