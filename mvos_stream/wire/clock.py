@@ -81,6 +81,9 @@ class OffsetFit:
     def _fit(self) -> Offset:
         now_ns, base_ns, _ = self._probes[-1]
         ages, lows, highs = (np.array(self._probes) - (now_ns, base_ns, base_ns)).T.astype(float)
+        least_ns, most_ns = base_ns + round(lows.max()), base_ns + round(highs.min())
+        if least_ns <= 0 <= most_ns:  # it may be one clock, whose stamps should come back untouched
+            return Offset(0, max(-least_ns, most_ns))
         centre, reach = 0.0, MAX_DRIFT
         for _ in range(6):  # the clearance is concave in the drift, so the grid may close in on its best
             drifts = centre + np.linspace(-reach, reach, 11)

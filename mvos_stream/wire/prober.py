@@ -46,10 +46,7 @@ class Prober:
         steps = self._clock.stepped_ns(), self._stepped_ns
         self._stepped_ns = min(steps, key=lambda step: abs(now_ns - stamp_ns + step - self._age_ns))
         self._age_ns = now_ns - stamp_ns + self._stepped_ns
-        apart_ns = offset.at(now_ns)
-        if abs(apart_ns) <= offset.error_ns:  # it may be one clock, whose stamps should come back untouched
-            return Offset(-self._stepped_ns, offset.error_ns)
-        return Offset(apart_ns - self._stepped_ns, offset.error_ns, offset.drift)
+        return Offset(offset.at(now_ns) - self._stepped_ns, offset.error_ns, offset.drift)
 
     def stop(self) -> None:
         self._closed.set()

@@ -113,7 +113,7 @@ class Sender:
             self.close()
 
     def _leave(self, take: bool) -> None:
-        if self.link.send(pack("end", take=take, count=self.sent)):
+        if self.link.send(pack("end", take=take, count=self.sent)) and self.link.session is not None:
             self.link.wait_while_answered(lambda: self._released or self.link.session is None)
 
     def _has_credit(self) -> bool:

@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import mvos_stream
+
 
 def test_every_kernel_is_tested_and_stays_in_bounds(tmp_path):
     tests = Path(__file__).parents[1]
@@ -23,7 +25,7 @@ def test_every_kernel_is_tested_and_stays_in_bounds(tmp_path):
     assert done.returncode == 0, done.stdout[-4000:]
     kernels = {
         f"{source.stem}.{name}"
-        for source in (tests.parent / "mvos_stream").rglob("*.py")
+        for source in Path(mvos_stream.__file__).parent.rglob("*.py")
         for name in re.findall(r"^@kernel\ndef (\w+)", source.read_text(encoding="utf-8"), re.MULTILINE)
     }
     untested = kernels - {".".join(index.name.split(".")[:2]) for index in tmp_path.rglob("*.nbi")}

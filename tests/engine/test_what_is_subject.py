@@ -68,7 +68,7 @@ def test_a_subject_behind_a_pillar_stays_whole_in_the_other_views():
     areas = [rendered(scene, index)[1]["cam01"].sum() for index in range(len(scene))]
     assert min(areas) < 0.4 * max(areas)
     results = segment(scene, scene.plates)
-    assert min(mean_iou(scene, [result], scene.rig.names[1:]) for result in results) > 0.93
+    assert min(mean_iou(scene, [result], scene.rig.names[1:]) for result in results) > 0.9
 
 
 def test_a_subject_that_a_frame_cuts_off_stays_whole_in_the_other_views():

@@ -34,7 +34,7 @@ def test_a_studio_file_passes_the_check(path, tmp_path):
 
 def test_the_starter_file_passes_the_check(tmp_path):
     write_starter(tmp_path / "studio.toml", [])
-    assert [program.name for program in read_plan(tmp_path / "studio.toml").programs] == ["node"]
+    assert [program.name for program in read_plan(tmp_path / "studio.toml").programs] == ["node", "console"]
 
 
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd")

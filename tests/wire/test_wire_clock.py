@@ -36,6 +36,11 @@ def test_offset_and_drift_are_found_under_jitter(seed, drift, out_ms, back_ms):
     assert abs(error_ms(last, theirs, now + 5)) < 2.5  # as after a partition
 
 
+def test_one_clock_has_no_offset_and_no_drift_at_all():
+    estimates = [offset for _, offset in probed(lambda now: now, np.random.default_rng(0), 80, 1, 0.3)]
+    assert {(offset.ns, offset.drift) for offset in estimates} == {(0, 0)}
+
+
 @pytest.mark.parametrize("jump_s", [-3600, -0.02, 0.02, 1])
 def test_a_clock_that_jumps_is_followed_from_the_next_probe(jump_s):
     def theirs(now):
