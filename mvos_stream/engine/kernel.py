@@ -57,7 +57,7 @@ class _Compiling(event.Listener):
         if not self._said:
             self._said = True
             logging.getLogger(__name__).info(
-                "Compiling the engine for this machine, which takes up to a minute; later runs skip this."
+                "Compiling the engine for this machine, which takes a minute or two; later runs skip this."
             )
         if gc.isenabled():
             gc.disable()

@@ -44,7 +44,7 @@ def run_demo(scene: Scene, out: Path, say: Callable[[str], None]) -> None:
 
 def _stream(take: Path, say: Callable[[str], None]) -> tuple[list[Result], float]:
     """The take's results, and how many came a second after the first."""
-    say("2/4 Starting `mvos node`. The first start compiles its kernels, which can take a minute.")
+    say("2/4 Starting `mvos node`. The first start compiles its kernels, for a minute or two.")
     inputs: list[str | Path] = ["--rig", take / RIG_FILE, "--background", take / PLATES]
     with closing(_Child("node", *inputs, "--frames", _FREE_PORT, "--masks", _FREE_PORT)) as node:
         assert node.process.stdout is not None
