@@ -66,6 +66,11 @@ class Pose:
         object.__setattr__(self, "R", rotation)
         object.__setattr__(self, "t", finite_array(self.t, "t", (3,)))
 
+    @property
+    def fields(self) -> dict[str, list[float]]:
+        """As messages and recordings hold it, with R by rows."""
+        return {"R": self.R.ravel().tolist(), "t": self.t.tolist()}
+
     @cached_property
     def centre(self) -> Array:
         return np.asarray(-self.R.T @ self.t)

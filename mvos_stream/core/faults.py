@@ -1,5 +1,6 @@
 """What the engine can find wrong with a view, and how to tell the user."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -10,6 +11,11 @@ class Fault(StrEnum):
     STALE_PLATE = "stale-plate"  # much of the set no longer looks as the plate shows it
     DISAGREES = "disagrees"  # it sees no subject where the others agree on one
     LOST = "lost"  # there was a subject, and it vanished without leaving
+
+
+def known_faults(names: Iterable[str]) -> tuple[Fault, ...]:
+    """A later release may name faults that this one has not heard of."""
+    return tuple(Fault(name) for name in names if name in list(Fault))
 
 
 class Wording(NamedTuple):

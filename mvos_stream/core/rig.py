@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -13,7 +12,7 @@ from typing import Any
 
 from mvos_stream.core.arrays import Array
 from mvos_stream.core.camera import Camera, Pose, finite_array
-from mvos_stream.core.errors import InputError
+from mvos_stream.core.errors import InputError, naming
 
 VERSION = 1
 DEFAULT_FPS = 30.0
@@ -74,7 +73,7 @@ class Rig:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Rig:
         path = Path(path)
-        with _naming(str(path)):
+        with naming(str(path)):
             try:
                 if path.stat().st_size > MAX_FILE_BYTES:
                     raise InputError(f"a rig file may hold up to {MAX_FILE_BYTES >> 20} MB")
@@ -108,14 +107,6 @@ class Rig:
         return {key: value for key, value in top.items() if value is not None} | {"cameras": cameras}
 
 
-@contextmanager
-def _naming(place: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
-
-
 def _fields(data: object, known: tuple[str, ...], required: tuple[str, ...]) -> dict[str, Any]:
     """The known keys of an object, in any letter case. Other keys are the user's notes, unless misspelt."""
     if not isinstance(data, dict):
@@ -138,14 +129,14 @@ def _fields(data: object, known: tuple[str, ...], required: tuple[str, ...]) -> 
 
 def _read_camera(entry: object, number: int) -> Camera:
     name = entry.get("name") if isinstance(entry, dict) else None
-    with _naming(f"camera {name if name and isinstance(name, str) and name.isprintable() else number}"):
+    with naming(f"camera {name if name and isinstance(name, str) and name.isprintable() else number}"):
         fields = _fields(entry, _CAMERA_KEYS, required=("name", "size", "K"))
         listed = fields.pop("poses", [])
         if not isinstance(listed, list):
             raise InputError("poses must be a list, with one pose per frame")
         poses = []
         for index, pose in enumerate(listed):
-            with _naming(f"pose {index}"):
+            with naming(f"pose {index}"):
                 poses.append(_read_pose(pose))
         own = {key: fields.pop(key) for key in ("R", "t") if key in fields}
         fields["model"] = str(fields.get("model", "pinhole")).strip().casefold()

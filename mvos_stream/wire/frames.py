@@ -73,10 +73,6 @@ def check_view(rig: Rig | None, camera: str, size: tuple[int, int], source: str)
         )
 
 
-def pose_fields(pose: Pose | None) -> dict[str, object] | None:
-    return None if pose is None else {"R": pose.R.ravel().tolist(), "t": pose.t.tolist()}
-
-
 def read_pose(entry: Fields) -> Pose | None:
     if "pose" not in entry:
         return None
@@ -90,7 +86,7 @@ def pack_frame(views: Sequence[View], seq: int, dropped: int = 0, offset: Offset
         {
             "camera": view.camera,
             "capture_ns": view.capture_ns,
-            "pose": pose_fields(view.pose),
+            "pose": view.pose and view.pose.fields,
             **view.pixels.fields,
         }
         for view in views

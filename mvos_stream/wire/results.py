@@ -3,11 +3,11 @@
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, field, replace
 
-from mvos_stream.core.faults import Fault
+from mvos_stream.core.faults import known_faults
 from mvos_stream.core.instant import Result
 from mvos_stream.core.rig import Rig
-from mvos_stream.wire.frames import check_view, pose_fields, read_pose
-from mvos_stream.wire.messages import Fields, Message, Packet, Part, pack
+from mvos_stream.wire.frames import check_view, read_pose
+from mvos_stream.wire.messages import Message, Packet, Part, pack
 from mvos_stream.wire.pixels import Pixels
 from mvos_stream.wire.runs import decode_runs, encode_as_it_is, encode_runs
 
@@ -51,7 +51,12 @@ def pack_masks(
     for name, capture_ns in result.capture_ns.items():
         if cameras is not None and name not in cameras:
             continue
-        entry = {"camera": name, "capture_ns": int(capture_ns), "pose": pose_fields(result.poses.get(name))}
+        pose = result.poses.get(name)
+        entry: dict[str, object] = {
+            "camera": name,
+            "capture_ns": int(capture_ns),
+            "pose": pose and pose.fields,
+        }
         if (mask := result.masks.get(name)) is not None:
             runs, is_matte = encode_as_it_is(mask) if soft else (encode_runs(mask), False)
             masks.append(runs)
@@ -88,12 +93,6 @@ def read_masks(message: Message, rig: Rig | None) -> Parcel:
             check_view(rig, name, entry.size("size"), "the mask")
             result.masks[name] = decode_runs(next(masks), entry.size("size"), entry.flag("soft"))
             result.confidence[name] = entry.fraction("confidence")
-            if faults := _known_faults(entry):
+            if faults := known_faults(entry.items("faults", str) if "faults" in entry else []):
                 result.faults[name] = faults
     return parcel
-
-
-def _known_faults(entry: Fields) -> tuple[Fault, ...]:
-    """A later node may name faults that this version has not heard of."""
-    names = entry.items("faults", str) if "faults" in entry else []
-    return tuple(Fault(name) for name in names if name in list(Fault))

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from mvos_stream.core.camera import MAX_SIDE_PX, Pose, check_camera_name
-from mvos_stream.core.faults import Fault
+from mvos_stream.core.faults import Fault, known_faults
 from mvos_stream.core.image_headers import is_jpeg
 from mvos_stream.media.coverage import Coverage
 from mvos_stream.media.take_parts import PLATES
@@ -158,7 +158,7 @@ def pack_instant(instant: StoredInstant) -> bytes:
             "capture_ns": view.capture_ns,
             "confidence": view.confidence,
             "faults": view.faults or None,
-            "pose": view.pose and {"R": view.pose.R.ravel().tolist(), "t": view.pose.t.tolist()},
+            "pose": view.pose and view.pose.fields,
         }
         views.append({key: value for key, value in entry.items() if value is not None})
     fields = {"index": instant.index, "time_ns": instant.time_ns, "views": views}
@@ -178,8 +178,7 @@ def read_instant(message: bytes, images: Mapping[str, bytes]) -> StoredInstant:
             images[topic(name, "frame")],
             images.get(topic(name, "mask"), b""),
             float(entry["confidence"]) if "confidence" in entry else None,
-            # A later release may name faults that this one has not heard of.
-            tuple(Fault(fault) for fault in entry.get("faults", ()) if fault in list(Fault)),
+            known_faults(entry.get("faults", ())),
             Pose(entry["pose"]["R"], entry["pose"]["t"]) if "pose" in entry else None,
         )
     return StoredInstant(_whole(fields["index"], MAX_INDEX), _whole(fields["time_ns"]), views)

@@ -1,8 +1,8 @@
 """The studio file: what one host runs. All of it is checked before anything starts."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import chdir, contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, chdir
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from mvos_stream.core.camera import check_camera_name
-from mvos_stream.core.errors import InputError
+from mvos_stream.core.errors import InputError, naming
 from mvos_stream.core.options import Options
 from mvos_stream.core.rig import MAX_CAMERAS, Rig
 from mvos_stream.media.files import name_key
@@ -168,12 +168,8 @@ class _Reader:
             raise InputError(f"the node has no camera {name!r}; it has {', '.join(self._rig.names)}")
 
 
-@contextmanager
-def _naming(place: str) -> Iterator[None]:
-    try:
-        yield
-    except (InputError, click.UsageError) as error:
-        raise InputError(f"{place}: {error}") from None
+def _naming(place: str) -> AbstractContextManager[None]:
+    return naming(place, click.UsageError)
 
 
 def _heading(kind: str) -> str:
