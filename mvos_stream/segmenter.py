@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
-from mvos_stream.core.arrays import Array, Image
+from mvos_stream.core.arrays import Array, Image, Mask
 from mvos_stream.core.box import read_box
 from mvos_stream.core.errors import InputError
 from mvos_stream.core.instant import Instant, Result
@@ -86,6 +86,15 @@ class Segmenter:
         """The wall time that each stage of the engine has taken so far, over all instants."""
         return dict(self._engine.laps.seconds)
 
+    @property
+    def bounds(self) -> tuple[float, ...]:
+        """A box round the volume in use, in the form of `volume`."""
+        return self.options.volume or self._engine.bounds
+
+    @property
+    def ignored(self) -> Mapping[str, Mask]:
+        return self._finisher.ignored
+
     def learn(self, instants: Iterable[Frames]) -> None:
         """Read a take ahead of the real run, to learn its background."""
         self._engine.learn(map(self._prepare, instants))
@@ -116,6 +125,15 @@ class Segmenter:
         results = self._engine.set_box(options.volume)
         self.options = options
         return self._finished(results)
+
+    def set_ignore(self, ignore: Mapping[str, Array] | None) -> None:
+        """Use these ignore masks in place of all earlier ones. Tracking goes on."""
+        self._finisher.ignored = ignored_from(ignore or {}, self.rig)
+        self._engine.set_ignored(self.ignored)
+
+    def withdraw_strokes(self, index: int) -> list[Result]:
+        """Take back the strokes that were pushed with frame `index`. Returns results that became final."""
+        return self._finished(self._engine.withdraw_guides(index))
 
     def reset(self) -> list[Result]:
         """Forget all but the plates and the volume, and go on with the take. Returns what was held back."""

@@ -3,9 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from mvos_stream.core.arrays import Image, Mask
+import numpy as np
+
+from mvos_stream.core.arrays import Array, Image, Mask
 from mvos_stream.core.camera import Camera, Pose
 from mvos_stream.core.faults import Fault
+
+MOST_SAMPLES = 2_000
+NO_SAMPLES = np.zeros((0, 3))
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,3 +43,4 @@ class Result:
     frames: Mapping[str, Image] = field(default_factory=dict)  # those of the masks, if asked for
     faults: dict[str, tuple[Fault, ...]] = field(default_factory=dict)  # only of the views that have any
     poses: dict[str, Pose] = field(default_factory=dict)  # of the views whose cameras move
+    samples: Array = field(default_factory=NO_SAMPLES.copy)  # (n, 3): world points inside the subject

@@ -17,11 +17,11 @@ from mvos_stream.engine.workers import FULL_SIZE, Workers
 
 class Finisher:
     def __init__(self, options: Options, ignored: Mapping[str, Mask], views: int) -> None:
-        self._grow_px, self._soft, self._ignored = options.grow, options.soft, ignored
+        self._grow_px, self._soft, self.ignored = options.grow, options.soft, ignored
         self._workers = Workers(views)
 
     def finish(self, result: Result) -> Result:
-        if not (self._grow_px or self._soft or self._ignored):
+        if not (self._grow_px or self._soft or self.ignored):
             return result
         is_packed = isinstance(result.masks, PackedMasks)
 
@@ -34,9 +34,9 @@ class Finisher:
 
     def finish_view(self, name: str, mask: Mask, frame: Image | None) -> Mask:
         """Only soft edges need the frame."""
-        if not (self._grow_px or self._soft or name in self._ignored):
+        if not (self._grow_px or self._soft or name in self.ignored):
             return mask
-        return self._finish(mask, frame if self._soft else None, self._ignored.get(name))
+        return self._finish(mask, frame if self._soft else None, self.ignored.get(name))
 
     def warm_up(self) -> None:
         mask = np.full((8, 8), 255, np.uint8)

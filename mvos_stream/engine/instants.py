@@ -52,6 +52,7 @@ def result_of(
     masks: Mapping[str, Mask | Packed],
     sure: Mapping[str, float],
     faults: Mapping[str, Sequence[Fault]],
+    samples: Array,
 ) -> Result:
     names = [name for name in stage.lenses if name in instant.images]
     return Result(
@@ -67,4 +68,5 @@ def result_of(
             for name in names
             if name in instant.poses or stage.lenses[name].camera.poses
         },
+        samples=samples,
     )

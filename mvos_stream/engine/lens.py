@@ -16,9 +16,8 @@ class Lens:
     """The camera's projection, tabulated over stereographic directions: those pass 90 degrees."""
 
     def __init__(self, camera: Camera, ignored: Mask | None = None) -> None:
-        """`ignored` marks pixels of the frame that are never subject, and say nothing of what lies behind."""
         self.camera, self.raster = camera, Raster.of(camera.size)
-        self.ignored = None if ignored is None else self.raster.shrink(ignored) > 127  # per working pixel
+        self.ignore(ignored)
         self._cell_directions: dict[int, Array] = {}
         spread = np.meshgrid(*(np.linspace(-1, side, 17) for side in camera.size))
         rays = camera.directions_of(np.stack(spread, -1).reshape(-1, 2))
@@ -29,6 +28,10 @@ class Lens:
         pixels = camera.pixels_of(np.column_stack([2 * knots, 1 - (knots**2).sum(1)]))
         self._table = ((pixels + 0.5) / self.raster.step).reshape(KNOTS, KNOTS, 2).astype(np.float32)
         self._frame = np.concatenate([low, (KNOTS - 1) / (high - low)]).astype(np.float32)
+
+    def ignore(self, ignored: Mask | None) -> None:
+        """`ignored` marks pixels of the frame that are never subject, and say nothing of what lies behind."""
+        self.ignored = None if ignored is None else self.raster.shrink(ignored) > 127  # per working pixel
 
     def project(self, points: Array, pose: Pose) -> Array:
         """int32 per world point: its working pixel as y * width + x, or -1 if the camera does not see it."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from mvos_stream.core.arrays import Array, Image, Mask
 from mvos_stream.core.faults import Fault
-from mvos_stream.core.instant import Instant, Result
+from mvos_stream.core.instant import NO_SAMPLES, Instant, Result
 from mvos_stream.core.laps import Laps
 from mvos_stream.core.on_demand import OnDemand
 from mvos_stream.core.options import Options
@@ -42,6 +42,7 @@ class _Held(NamedTuple):
     faults: dict[str, list[Fault]]  # of the views that had no part in the cut
     repeated: set[str]
     masks: dict[str, Mask | Packed]  # those that are drawn already
+    samples: Array
 
 
 class Engine:
@@ -72,6 +73,10 @@ class Engine:
     def next_index(self) -> int:
         return 0 if self._last is None else self._last.index + 1
 
+    @property
+    def bounds(self) -> tuple[float, ...]:
+        return self._stage.volume.bounds
+
     def push(self, instant: Instant, guides: Mapping[str, Array]) -> list[Result]:
         """`guides` are float32 log-odds per working pixel: the one way in for what a user knows."""
         self._advance(instant, guides, is_due=not self._options.lookahead)
@@ -93,7 +98,7 @@ class Engine:
         self.laps.start()
         album.find_subject()
         self.laps.end("search")
-        result = result_of(self._stage, instant, *cut_all(album, finish, self._workers))
+        result = result_of(self._stage, instant, *cut_all(album, finish, self._workers), album.samples)
         self.laps.end("outline")
         self._last = replace(instant, images={})
         return result
@@ -110,6 +115,13 @@ class Engine:
 
     def set_box(self, box: Sequence[float] | None) -> list[Result]:
         self._stage.set_box(box)
+        return self._renew(self._known())
+
+    def set_ignored(self, ignored: Mapping[str, Mask]) -> None:
+        for name, lens in self._stage.lenses.items():
+            lens.ignore(ignored.get(name))
+
+    def withdraw_guides(self, index: int) -> list[Result]:
         return self._renew(self._known())
 
     def reset(self) -> list[Result]:
@@ -191,8 +203,9 @@ class Engine:
             self._method.advance(usable, self._elapsed_s(instant), np.random.default_rng(instant.index), draw)
         if self._options.lookahead and is_held:  # the caller may reuse its arrays before they are emitted
             instant = replace(instant, images={name: image.copy() for name, image in instant.images.items()})
+        samples = self._method.samples if isinstance(self._method, Tracker) else NO_SAMPLES
         self._held.append(
-            _Held(instant, self._window.newest if usable else None, faults, set(repeats), masks)
+            _Held(instant, self._window.newest if usable else None, faults, set(repeats), masks, samples)
         )
         self._last = replace(instant, images={})
 
@@ -217,7 +230,7 @@ class Engine:
 
     def _emit(self) -> Result:
         self.laps.start()
-        instant, layer, faults, repeated, masks = self._held.popleft()
+        instant, layer, faults, repeated, masks, samples = self._held.popleft()
         names = [name for name in self._stage.lenses if name in instant.images]
         shown = {name: self._shown[name] for name in repeated if name in self._shown}
         if layer is not None:
@@ -240,4 +253,4 @@ class Engine:
         self._workers.map(draw, undrawn, at_once=None if is_held else FULL_SIZE)
         self.laps.end("outline")
         sure = {name: value for name, (_, value) in shown.items() if Fault.FROZEN not in faults.get(name, ())}
-        return result_of(self._stage, instant, masks, sure, faults)
+        return result_of(self._stage, instant, masks, sure, faults, samples)

@@ -5,7 +5,7 @@ world's unit, origin and axes do not matter.
 """
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -78,6 +78,11 @@ class Volume:
         self.stage = self.outskirts[on_stage] if on_stage.sum() >= FEWEST_POINTS else self.outskirts
         if self.stage is self.outskirts:  # no point is in every view, so no view bounds the stage
             self.wide[:] = False
+
+    @cached_property
+    def bounds(self) -> tuple[float, ...]:
+        """A box along the world's axes round nearly all of the stage: the lowest corner, then the highest."""
+        return tuple(np.percentile(self.stage, [0.5, 99.5], axis=0).ravel().tolist())
 
     @property
     def blind_views(self) -> int:

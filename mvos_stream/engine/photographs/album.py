@@ -9,7 +9,7 @@ import numpy as np
 from mvos_stream.core.arrays import Array, Image, Mask
 from mvos_stream.core.camera import Pose
 from mvos_stream.core.errors import InputError
-from mvos_stream.core.instant import Instant
+from mvos_stream.core.instant import MOST_SAMPLES, NO_SAMPLES, Instant
 from mvos_stream.core.on_demand import OnDemand
 from mvos_stream.engine.evidence.backdrop import Backdrop
 from mvos_stream.engine.features.dense import Described, Detail, describe
@@ -46,6 +46,7 @@ class Album:
         self._stage, self._instant, self._guides = stage, instant, guides
         self._plates, self._workers = plates, workers
         self._known: tuple[Shape, Palette, Vocabulary] | None = None
+        self.samples = NO_SAMPLES  # of the subject, once it is found
         self.names = [name for name in stage.lenses if name in instant.images]
         self.is_on_demand = isinstance(instant.images, OnDemand)
 
@@ -113,14 +114,18 @@ class Album:
                 layer.label(minimise(layer.energy))
                 patches = self._workers.map(outline, layer.sheets)
                 return Searched(list(map(Silhouette, shots, map(_whole, shots, patches))), points)
-        return Searched([], np.zeros((0, 3)))
+        return Searched([], NO_SAMPLES)
 
     def _learn(self, searches: Sequence[Searched], spare: int, rng: np.random.Generator) -> list[Shot]:
         """Returns the views that it has learned from."""
-        self._known = None
+        self._known, self.samples = None, NO_SAMPLES
         if not (found := agreeing(searches)):
             return []
-        grid = Grid(np.vstack([one.points for one in found]), self._stage.volume)
+        points = np.vstack([one.points for one in found])
+        grid, self.samples = (
+            Grid(points, self._stage.volume),
+            points[:: len(points) // MOST_SAMPLES + 1].copy(),
+        )
         silhouettes = list({one.shot: one for group in found[::-1] for one in group.silhouettes}.values())
         shape = Shape.carved(grid, silhouettes, spare)
         directions = np.array([grid.direction_to(one.shot) for one in silhouettes])

@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from mvos_stream.core.arrays import Array
+from mvos_stream.core.instant import MOST_SAMPLES
 from mvos_stream.core.laps import Laps
 from mvos_stream.engine.evidence.backdrop import Backdrop
 from mvos_stream.engine.evidence.colours import SUBJECT
@@ -49,6 +50,11 @@ class Tracker:
         self._points: Array = np.zeros((0, 3))  # where the subject was
         self._patches: list[Patch] = []  # of the newest layer
         self._floor_sought = False
+
+    @property
+    def samples(self) -> Array:
+        """A copy, or a result would keep all the samples of its instant alive."""
+        return self._points[:MOST_SAMPLES].copy()
 
     def advance(self, shots: Sequence[Shot], elapsed_s: float, rng: np.random.Generator, draw: Draw) -> None:
         """Add an instant to the window, and cut. Each outline of a tracked view goes to `draw` at once."""
