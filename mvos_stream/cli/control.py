@@ -80,6 +80,24 @@ def strokes(node: "NodeControl", camera: str, image: Path) -> None:
 
 
 @command.command()
+@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path), required=False)
+@click.option("--forget", is_flag=True, help="Go back to the ignore masks that the node was started with.")
+@_with_node
+def ignore(node: "NodeControl", folder: Path | None, forget: bool) -> None:
+    """Use the ignore masks in DIR/<camera>.png: white marks pixels that are never subject."""
+    from mvos_stream.media.ignore import load_ignored
+
+    if bool(folder) == forget:
+        raise click.UsageError("give either a folder of masks or --forget")
+    if folder and (rig := node.rig()):
+        node.set_ignore(masks := load_ignored(folder, rig))
+        _say(node, f"The ignore masks of {', '.join(masks)} are set.")
+    else:
+        node.set_ignore(None)  # a node without a rig refuses it, and says why
+        click.echo("The node is back to the ignore masks that it was started with.")
+
+
+@command.command()
 @_with_node
 def reset(node: "NodeControl") -> None:
     """Have the engine forget what it has learned. Plates and volume stay."""

@@ -15,7 +15,7 @@ COMMANDS = {
     "sync": "Find the cameras' time offsets, and save them in the rig.",
     "calib": "Convert, make or refine a calibration.",
     "up": "Start, watch and restart the nodes of a studio file.",
-    "console": "Watch a node's cameras and masks in a browser.",
+    "console": "Watch and correct a node's or a take's masks in a browser.",
     "node": "Segment live camera streams and publish the masks.",
     "cameras": "List the cameras that are plugged in, and write a starter studio file.",
     "capture": "Send a device's, a stream's or a video file's frames to a node.",

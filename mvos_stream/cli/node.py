@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
-from mvos_stream.cli.options import engine_options, keys_option, name_list, size_option
+from mvos_stream.cli.options import engine_options, given_among, keys_option, name_list, size_option
 from mvos_stream.cli.process import loading, reuse_freed_memory, spare_opencv_threads
 from mvos_stream.wire.defaults import DEADLINE_S, FRAMES_ADDRESS, MASKS_ADDRESS
 
@@ -67,18 +66,13 @@ def command(deadline: int, cameras: list[str] | None, **settings: Any) -> None:
 
         setup = None
         if settings["rig"] is None:
-            _refuse_without_rig(list(settings))
+            # A studio file may name its state before there is a rig.
+            if given := given_among(settings.keys() - {"state"}):
+                raise click.UsageError(f"{given[0]} needs --rig: a node without one makes no masks")
         else:
             setup = open_setup(cameras=cameras, **settings)
             spare_opencv_threads(len(stack.enter_context(setup.segmenter).rig.cameras))
         serve(setup, network, deadline / 1000, _say_ready, cameras)
-
-
-def _refuse_without_rig(names: list[str]) -> None:
-    for name in names:
-        is_given = click.get_current_context().get_parameter_source(name) is not ParameterSource.DEFAULT
-        if is_given and name != "state":  # a studio file may name its state before there is a rig
-            raise click.UsageError(f"--{name} needs --rig: a node without one makes no masks")
 
 
 def _say_ready(addresses: dict[str, str]) -> None:

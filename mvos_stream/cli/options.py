@@ -1,11 +1,12 @@
 """Options that several commands share."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TypeVar
 
 import click
+from click.core import ParameterSource
 
 from mvos_stream.core.options import MAX_GROW_PX, MAX_WINDOW, METHODS, STARTS, SUPERPIXELS, Options
 from mvos_stream.wire.defaults import MASKS_ADDRESS
@@ -79,6 +80,22 @@ def engine_options(command: Command) -> Command:
     for option in reversed(_ENGINE_OPTIONS):
         command = option(command)
     return command
+
+
+def learning_options(command: Command) -> Command:
+    """Add the options that say what a take's background is learned from."""
+    causal = click.option("--causal", is_flag=True, help="Do not read the take first to learn its background.")
+    return causal(click.option("--no-plate", is_flag=True, help="Ignore the take's plates.")(command))
+
+
+def given_among(names: Iterable[str]) -> list[str]:
+    """The options with these parameter names that the user has set, as they are typed."""
+    context, wanted = click.get_current_context(), set(names)
+    return [
+        each.opts[0]
+        for each in context.command.params
+        if each.name in wanted and context.get_parameter_source(each.name) is not ParameterSource.DEFAULT
+    ]
 
 
 node_option = click.option(

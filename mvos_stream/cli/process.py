@@ -17,11 +17,11 @@ def spare_blas_threads() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
-def spare_opencv_threads(views: int) -> None:
+def spare_opencv_threads(views: int | None = None) -> None:
     """With a view for every core, OpenCV's own threads only spin while they wait for one."""
     import cv2
 
-    if views >= usable_cores():
+    if views is None or views >= usable_cores():
         cv2.setNumThreads(1)
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mvos_stream.cli.export_options import format_option
-from mvos_stream.cli.options import engine_options
+from mvos_stream.cli.options import engine_options, learning_options
 from mvos_stream.cli.process import loading, spare_opencv_threads
 from mvos_stream.cli.take_options import opens_take
 
@@ -20,8 +20,7 @@ if TYPE_CHECKING:
     "--out", required=True, type=click.Path(path_type=Path), metavar="DIR", help="Where the masks go."
 )
 @format_option
-@click.option("--causal", is_flag=True, help="Do not read the take first to learn its background.")
-@click.option("--no-plate", is_flag=True, help="Ignore the take's plates.")
+@learning_options
 @click.option(
     "--replace", is_flag=True, help="Replace an earlier run's results in DIR, once this one is done."
 )

@@ -5,13 +5,16 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from mvos_stream.cli.options import name_list, size_option
+from mvos_stream.cli.options import Command, name_list, size_option
 from mvos_stream.cli.process import loading, reuse_freed_memory
 from mvos_stream.core.reading import FITS, MATCHES
+
+if TYPE_CHECKING:
+    from mvos_stream.take import Take
 
 _RANGE = re.compile(r"\s*([0-9]{0,18})\s*(?:(-|\u2013|\.\.|:)\s*([0-9]{0,18})\s*)?")
 
@@ -88,18 +91,27 @@ _OPTIONS = {
 }
 
 
+def take_options(command: Command) -> Command:
+    """Add the options that say how to read a take."""
+    for option in reversed(_OPTIONS.values()):
+        command = option(command)
+    return command
+
+
+def opened(path: Path, settings: dict[str, Any]) -> "Take":
+    """It takes its own options out of `settings`."""
+    reuse_freed_memory()
+    with loading():
+        from mvos_stream.take import Take  # not at the top, so that --help stays quick
+
+    return Take(path, **{name: settings.pop(name) for name in _OPTIONS})
+
+
 def opens_take(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command TAKE and the options that say how to read it. It gets the open Take as `take`."""
 
     @wraps(command)
     def with_take(take: Path, **settings: Any) -> None:
-        reuse_freed_memory()
-        with loading():
-            from mvos_stream.take import Take  # not at the top, so that --help stays quick
+        command(take=opened(take, settings), **settings)
 
-        reading = {name: settings.pop(name) for name in _OPTIONS}
-        command(take=Take(take, **reading), **settings)
-
-    for option in reversed(_OPTIONS.values()):
-        with_take = option(with_take)
-    return click.argument("take", type=click.Path(path_type=Path))(with_take)
+    return click.argument("take", type=click.Path(path_type=Path))(take_options(with_take))

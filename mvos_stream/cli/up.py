@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from mvos_stream.cli.capture import refuse_options_not_for
+from mvos_stream.cli.console import live_command
 from mvos_stream.studio.up.plan import Plan
 
 
@@ -32,4 +33,4 @@ def read_plan(studio: Path) -> Plan:
     commands = {
         table: import_module(f"mvos_stream.cli.{name}").command for table, name in COMMAND_OF_TABLE.items()
     }
-    return read_studio_file(studio, commands, refuse_options_not_for)
+    return read_studio_file(studio, commands | {"console": live_command}, refuse_options_not_for)

@@ -1,1 +1,1 @@
-"""The web page that shows a running studio."""
+"""The operator's web page, on a running node or on a recorded take."""

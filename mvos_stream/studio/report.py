@@ -21,7 +21,8 @@ _COLUMNS = {
 
 def report(status: dict[str, Any]) -> str:
     cameras = status["cameras"]
-    parts = [_summary(status), _table(cameras), _troubles(cameras)]
+    troubles = (name + trouble for name, camera in cameras.items() for trouble in troubles_of(camera))
+    parts = [_summary(status), _table(cameras), troubles]
     return "\n\n".join(text for lines in parts if (text := "\n".join(lines)))
 
 
@@ -57,10 +58,9 @@ def _table(cameras: dict[str, Any]) -> Iterator[str]:
         )
 
 
-def _troubles(cameras: dict[str, Any]) -> Iterator[str]:
-    for name, camera in cameras.items():
-        if camera["state"] in TROUBLES:
-            yield f"{name} is {camera['state']}: {TROUBLES[camera['state']]}"
-            continue
-        for fault in filter(None, (WORDING.get(fault) for fault in camera["faults"])):
-            yield f"{name}: {fault.trouble}: {fault.remedy}"
+def troubles_of(camera: dict[str, Any]) -> list[str]:
+    """What is wrong with a camera of the status, and what to do, to follow its name."""
+    if camera.get("state") in TROUBLES:
+        return [f" is {camera['state']}: {TROUBLES[camera['state']]}"]
+    faults = filter(None, (WORDING.get(fault) for fault in camera["faults"]))
+    return [f": {fault.trouble}: {fault.remedy}" for fault in faults]

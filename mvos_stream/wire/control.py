@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from mvos_stream.core.arrays import Image
+from mvos_stream.core.arrays import Image, Mask
 from mvos_stream.core.box import read_box
 from mvos_stream.core.errors import InputError
 from mvos_stream.core.rig import Rig
@@ -17,9 +18,18 @@ from mvos_stream.wire.keys import KeyFolder, client_options
 from mvos_stream.wire.link import Link, StreamError, listed
 from mvos_stream.wire.messages import MAX_HEADER_BYTES, Message, Part, pack
 from mvos_stream.wire.pixels import Pixels
-from mvos_stream.wire.runs import encode_runs
+from mvos_stream.wire.preview import Preview, read_preview
+from mvos_stream.wire.runs import decode_runs, encode_runs
 
 _WORK_S = 30.0  # an order may wait for frames, for a search and for the disk
+
+
+class Painted(NamedTuple):
+    """Where a stroke took effect."""
+
+    run: int
+    frame: int  # the `index` of that instant
+    take_frame: int  # its number in the take, which differs once a replay has looped
 
 
 class NodeControl:
@@ -33,7 +43,7 @@ class NodeControl:
         self._timeout, self._asked = timeout, 0
         self._answer: Message | None = None
         self._address, self._keys = address, client_options(keys)
-        is_local(address)  # refuses a bad one now
+        self._is_local = is_local(address)  # refuses a bad one now
 
     @cached_property
     def _link(self) -> Link:
@@ -61,6 +71,22 @@ class NodeControl:
             plates[name] = pixels.decode()
         return plates
 
+    def ignored(self, camera: str) -> Mask:
+        """The camera's ignore mask, which is all zeros if it has none."""
+        (part,) = self._ask("ignored", repeatable=True, camera=camera).expect_parts(1)
+        return decode_runs(part, self._link.wait_for_rig(self._timeout)[camera].size)
+
+    def preview(self, widths: Mapping[str, int], unless: tuple[int, int] | None = None) -> Preview | None:
+        """The newest instant's views, at most so wide; None if there is none. `unless` is a run and index."""
+        views = [{"camera": name, "width": width} for name, width in widths.items()]
+        answer = self._ask("preview", repeatable=True, views=views, unless=unless, jpeg=not self._is_local)
+        return read_preview(answer) if "views" in answer else None
+
+    @property
+    def last_heard(self) -> tuple[dict[str, Any], Rig | None]:
+        """The status and the rig as of the last call."""
+        return self._link.status, self._link.rig
+
     def take_plate(self, cameras: Iterable[str] | None = None) -> list[str]:
         """The stage is empty now: make the next frames the plates. Returns the cameras that got one."""
         return self._ask("plate", cameras=listed(cameras)).items("cameras", str)
@@ -75,16 +101,35 @@ class NodeControl:
 
     def send_strokes(self, strokes: Mapping[str, Image]) -> None:
         """Per camera, a BGR image in which blue marks subject and red background, for its next frame."""
-        rig, parts = self._link.wait_for_rig(self._timeout), []
-        for name, image in strokes.items():
-            rig[name].check_image(image, "the strokes")
-            marks = marks_of(image)
-            if not any(mark.any() for mark in marks):
-                raise InputError(f"camera {name}: the strokes hold neither blue nor red")
-            parts += [encode_runs(mark) for mark in marks]
-            if max(map(len, parts)) > MAX_HEADER_BYTES:
-                raise InputError(f"camera {name}: the strokes are too intricate: paint on a clear layer")
+        parts = [part for name, image in strokes.items() for part in self._runs_of_strokes(name, image)]
         self._ask("strokes", parts, cameras=list(strokes))
+
+    def paint(self, camera: str, strokes: Image) -> Painted:
+        """As `send_strokes`, but it returns once a frame has taken them, and says which."""
+        answer = self._ask("paint", self._runs_of_strokes(camera, strokes), camera=camera)
+        index = answer.integer("index")
+        return Painted(
+            answer.integer("run"), index, answer.integer("take_index") if "take_index" in answer else index
+        )
+
+    def withdraw(self, painted: Painted) -> None:
+        """Take back what `paint` did."""
+        self._ask("withdraw", run=painted.run, index=painted.frame)
+
+    def set_ignore(self, masks: Mapping[str, Mask] | None) -> None:
+        """Per camera, a uint8 mask that is 255 where nothing is ever subject. Other cameras keep theirs.
+
+        None goes back to what the node started with.
+        """
+        if masks is None:
+            self._ask("forget-ignore")
+            return
+        rig = self._link.wait_for_rig(self._timeout)
+        for name, mask in masks.items():
+            if not isinstance(mask, np.ndarray) or mask.dtype != np.uint8 or mask.ndim != 2:
+                raise InputError(f"camera {name}: the ignore mask must be a uint8 array of height x width")
+            rig[name].check_size((mask.shape[1], mask.shape[0]), "the ignore mask")
+        self._ask("ignore", [_runs(name, mask) for name, mask in masks.items()], cameras=list(masks))
 
     def reset(self) -> None:
         """Have the engine forget what it has learned, and find the subject anew. Plates and volume stay."""
@@ -99,6 +144,13 @@ class NodeControl:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _runs_of_strokes(self, camera: str, image: Image) -> list[bytes]:
+        self._link.wait_for_rig(self._timeout)[camera].check_image(image, "the strokes")
+        marks = marks_of(image)
+        if not any(mark.any() for mark in marks):
+            raise InputError(f"camera {camera}: the strokes hold neither blue nor red")
+        return [_runs(camera, mark) for mark in marks]
 
     def _ask(
         self, command: str, parts: Sequence[Part] = (), repeatable: bool = False, **fields: object
@@ -119,9 +171,8 @@ class NodeControl:
                     sent_in = link.session
             return self._answer is not None
 
-        patience_s = (
-            self._timeout if self._timeout is None or command == "status" else self._timeout + _WORK_S
-        )
+        work_s = 0 if command in ("status", "preview") else _WORK_S
+        patience_s = None if self._timeout is None else self._timeout + work_s
         if not link.wait(is_answered, patience_s) or self._answer is None:
             raise TimeoutError(f"{link.address}: {link.no_answer()} within {patience_s:g} s")
         return self._answer
@@ -129,3 +180,9 @@ class NodeControl:
     def _handle(self, message: Message) -> None:
         if message.kind == "done" and message.integer("id") == self._asked:
             self._answer = message
+
+
+def _runs(camera: str, mask: Mask) -> bytes:
+    if len(runs := encode_runs(mask)) > MAX_HEADER_BYTES:
+        raise InputError(f"camera {camera}: the marks are too intricate: paint on a clear layer")
+    return runs

@@ -37,6 +37,7 @@ class View:
     delay_ns: int = 0  # how long after the exposure its publisher gets it; the times allow for that already
     dropped: int = 0  # by its publisher, so far
     offset: Offset | None = None  # from its times to the node's steady clock, if that was measured
+    take_index: int | None = None  # its number in the take that it is played from, if that is not `index`
 
     def check(self, rig: Rig | None) -> None:
         source = "the frame" if self.index is None else f"frame {self.index}"
@@ -97,6 +98,7 @@ def pack_frame(views: Sequence[View], seq: int, dropped: int = 0, offset: Offset
         [view.pixels.data for view in views],
         seq=seq,
         index=first.index,
+        take_index=first.take_index,
         time_ns=first.time_ns,
         views=entries,
         delay_ns=first.delay_ns,
@@ -109,6 +111,7 @@ def read_frame(message: Message) -> list[View]:
     shared = {
         "time_ns": message.time_ns("time_ns"),
         "index": message.integer("index") if "index" in message else None,
+        "take_index": message.integer("take_index") if "take_index" in message else None,
         "delay_ns": message.integer("delay_ns", 0, round(MAX_DELAY_S * 1e9)) if "delay_ns" in message else 0,
         "dropped": message.integer("dropped") if "dropped" in message else 0,
         "offset": _read_offset(message.child("offset")) if "offset" in message else None,

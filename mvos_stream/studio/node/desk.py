@@ -22,6 +22,7 @@ MAX_REQUEST_RATE = 200  # hellos and commands a second, from one client
 _MAX_ERROR_CHARACTERS = 2000
 
 Send: TypeAlias = Callable[[bytes, Packet], Delivery]
+Reply: TypeAlias = Callable[[Packet], object]
 Status: TypeAlias = Callable[[], dict[str, Any]]
 
 log = logging.getLogger(__name__)

@@ -78,6 +78,8 @@ class Node:
             "subscribers": len(outlet.readers),
             "plates": list(setup.plates) if setup else [],
             "volume": setup and setup.volume,
+            "bounds": setup and setup.bounds,
+            "ignored": list(setup.ignored) if setup else [],
             "revision": setup.revision if setup else 0,
             "saves": bool(setup and setup.folder),
             "stages": Timing(self._recent).stages(),
@@ -114,10 +116,10 @@ class Node:
         if job.run.lossless and job.moment and not self.outlet.has_room:
             return None
         self._busy_since, self._engine_run = now, job.run
-        if job.moment:
-            self._waited_s = now - job.moment.arrived_at
-            self._orders.see(job.moment)
-        return self.intake.take_job()
+        if job.moment is None:
+            return self.intake.take_job()
+        self._waited_s = now - job.moment.arrived_at
+        return replace(self.intake.take_job(), stroke=self._orders.see(job.run.id, job.moment))
 
     def finish(self, task: Job | Order, outcome: Outcome, now: float) -> None:
         self._busy_since = None
@@ -130,8 +132,11 @@ class Node:
             self._answer(task, outcome)
         elif task.moment is None:
             self._close(task.run)
-        elif outcome.seconds:
-            self._time(task.run, outcome)
+        else:
+            if task.stroke:
+                task.stroke.answer(task.run.id, task.moment, outcome.refusals.get(task.stroke.camera))
+            if outcome.seconds:
+                self._time(task.run, outcome)
 
     def _publish(self, parcels: Sequence[Parcel], run: Run, now: float) -> None:
         run.segmented += len(parcels)
@@ -143,6 +148,7 @@ class Node:
             parcels = [replace(parcel, result=self._clock.in_unix_time(parcel.result)) for parcel in parcels]
         self.outlet.publish(parcels, run.lossless)
         for parcel in parcels:
+            self._orders.queries.newest = parcel
             self._rate.add(now)
             self._vitals.add_result(parcel.result, now)
             for listener in self.on_result:

@@ -8,6 +8,7 @@ from mvos_stream.core.errors import InputError
 from mvos_stream.core.instant import Instant, Result
 from mvos_stream.core.laps import Laps, spent_since
 from mvos_stream.engine.workers import Workers
+from mvos_stream.studio.node.brushing import Stroke
 from mvos_stream.studio.node.orders import Order
 from mvos_stream.studio.node.setup import Setup
 from mvos_stream.studio.node.timing import Timing
@@ -33,6 +34,7 @@ class Job:
     run: Run
     moment: Moment | None  # None: the run is over
     seq: int = 0  # of the message that brought a lossless instant
+    stroke: Stroke | None = None
 
 
 @dataclass(frozen=True)
@@ -85,12 +87,14 @@ class Performer:
             return Outcome([], refusals)
         moment = replace(job.moment, views=[view for view in job.moment.views if view.camera in images])
         instant = Instant(moment.index, moment.time_ns, images, _poses(moment), _stamps(moment))
+        if job.stroke and job.stroke.camera in images:
+            self._setup.add_strokes({job.stroke.camera: job.stroke.image})
         try:
             results = self._segmenter.push(instant, self._setup.take_strokes(images))
         except InputError as error:
             return Outcome([], dict.fromkeys(images, error) | refusals)
         laps.end("engine")
-        self._held[moment.index] = replace(job, moment=moment)
+        self._held[moment.index] = replace(job, moment=moment, stroke=None)
         parts = spent_since(before, self._segmenter.stage_seconds)
         seconds = laps.seconds | {f"engine.{name}": spent for name, spent in parts.items()}
         return Outcome(self._wrap(results), refusals, seconds)

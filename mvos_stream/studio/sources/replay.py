@@ -119,6 +119,7 @@ def _instants(take: Take, loop: bool, sender: Sender) -> Generator[list[View], N
                         row.capture_ns.get(name, row.time_ns) + shift_ns,
                         index,
                         row.poses.get(name),
+                        take_index=row.index if index_shift else None,
                     )
                     for name, frame in row.frames.items()
                 ]

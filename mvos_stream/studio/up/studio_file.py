@@ -1,7 +1,7 @@
 """The studio file: what one host runs. All of it is checked before anything starts."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractContextManager, chdir
 from dataclasses import fields, replace
 from pathlib import Path
@@ -42,7 +42,7 @@ COMMAND_OF_TABLE = {
 _CONNECT_KEYS = ("frames", "masks", "keys")
 _FROM_CONNECT = {"to": "frames", "from": "masks", "keys": "keys"}  # a client's key, and where it comes from
 _ADDRESS_KEYS = ("frames", "masks", "broadcast", "to", "from")
-_OUTPUT_KEYS = ("out", "state")  # the paths that need not exist yet
+_OUTPUT_KEYS = ("out", "state", "token-file")  # the paths that need not exist yet
 _LOOPBACK_OF_WILDCARD = {"*": "127.0.0.1", "0.0.0.0": "127.0.0.1", "[::]": "[::1]"}
 
 Table = dict[str, Any]
@@ -108,7 +108,7 @@ class _Reader:
                 table.setdefault(key, str(self._connect[source]))
         words, context = command_line(command, table, self._folder)
         values = values_of(context)
-        _check_inputs(values)
+        _check_inputs(values, (*_OUTPUT_KEYS, "strokes") if kind == "console" else _OUTPUT_KEYS)
         for name in (values.get("cameras") or ()) if self._rig else ():
             self._check_camera(name)
         if kind != "node":
@@ -214,9 +214,9 @@ def _exists(path: Path) -> bool:
         return False
 
 
-def _check_inputs(values: Table) -> None:
+def _check_inputs(values: Table, outputs: Collection[str]) -> None:
     for key, value in values.items():
-        if isinstance(value, Path) and key not in _OUTPUT_KEYS and not _exists(value):
+        if isinstance(value, Path) and key not in outputs and not _exists(value):
             raise InputError(f"{key}: cannot find {value}")
 
 

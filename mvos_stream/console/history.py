@@ -1,0 +1,59 @@
+"""The operator's changes, newest last, each with the way to take it back."""
+
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeAlias
+
+from mvos_stream.core.errors import InputError
+from mvos_stream.media.files import written_whole
+
+MAX_CHANGES = 500
+
+Step: TypeAlias = Callable[[], object]
+
+
+@dataclass(frozen=True)
+class Change:
+    what: str
+    steps: list[Step] = field(default_factory=list)  # they undo it, and may be repeated
+
+
+class History:
+    def __init__(self) -> None:
+        self._changes: deque[Change] = deque(maxlen=MAX_CHANGES)
+
+    @property
+    def newest(self) -> str | None:
+        """Any thread may ask."""
+        with suppress(IndexError):
+            return self._changes[-1].what
+        return None
+
+    def add(self, what: str, *steps: Step) -> Change:
+        self._changes.append(change := Change(what, list(steps)))
+        return change
+
+    def undo(self) -> str:
+        """A change whose undoing fails stays, to be tried again."""
+        if not self._changes:
+            raise InputError("there is nothing to undo")
+        for step in self._changes[-1].steps:
+            step()
+        return f"Undid {self._changes.pop().what}."
+
+
+def way_back(path: Path) -> Step:
+    """Call it before changing a file. The step puts back the bytes that it has now, or its absence."""
+    content = path.read_bytes() if path.exists() else None
+
+    def restore() -> None:
+        if content is None:
+            path.unlink(missing_ok=True)
+        else:
+            with written_whole(path) as partial:
+                partial.write_bytes(content)
+
+    return restore

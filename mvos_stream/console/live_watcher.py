@@ -1,0 +1,94 @@
+"""One page's look at a running node."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from mvos_stream.console.output import Output
+from mvos_stream.console.station import Json, Sight, Watcher, notices_of
+from mvos_stream.console.trail import Trail
+from mvos_stream.core.errors import InputError
+from mvos_stream.studio.report import troubles_of
+from mvos_stream.wire.control import NodeControl
+from mvos_stream.wire.messages import Fields
+from mvos_stream.wire.preview import read_widths
+
+PATIENCE_S = 2.0
+# Between pictures: when the engine has time to spare, and when it works for so much of the time that it has none.
+QUICK_S, SLOW_S = 1 / 15, 1 / 3
+EASY_LOAD, FULL_LOAD = 0.5, 0.8
+_SHOWN = ("state", "faults", "size", "rate", "skew_ms", "agreement")
+
+
+class LiveWatcher(Watcher):
+    def __init__(
+        self, address: str, keys: Path | None, looked_at: dict[Watcher, float], own_state: Callable[[], Json]
+    ) -> None:
+        """`looked_at` is shared by all pages, which share the pictures that the node can spare."""
+        self.trail = Trail()
+        self._address, self._keys, self._looked_at, self._own_state = address, keys, looked_at, own_state
+        self._node = NodeControl(address, keys=keys, timeout=PATIENCE_S)
+        self._output: Output | None = None
+        self._status: Json = {}
+        self._trouble: str | None = None
+
+    def look(self, request: Fields) -> Sight | None:
+        widths, have = read_widths(request), request.items("have", int) if "have" in request else []
+        self._looked_at[self] = time.monotonic()
+        try:
+            preview = self._node.preview(widths, (have[0], have[1]) if len(have) == 2 else None)
+        except (OSError, InputError) as error:
+            self._trouble = str(error)
+            return None
+        self._trouble, (self._status, self.rig) = None, self._node.last_heard
+        if preview is None:
+            return None
+        self.trail.add(preview, request.text("pen") if "pen" in request else None)
+        return Sight([preview.run, preview.index], preview)
+
+    def state(self) -> Json:
+        state, status = {"kind": "live", "title": self._address} | self._own_state(), self._status
+        if self._trouble or not status:
+            notice = f"The node cannot be reached ({self._trouble}). Trying again."
+            return state | {"lost": True, "notices": [notice, *state["notices"]]}
+        cameras = status["cameras"]
+        troubles = {name: troubles_of(camera) for name, camera in cameras.items()}
+        is_idle = all(camera["state"] == "absent" for camera in cameras.values())
+        notices = ["No frames are coming: start the cameras, or a replay."] if is_idle else notices_of(troubles)
+        return state | {
+            "notices": state["notices"] + notices,
+            "cameras": [
+                {key: camera[key] for key in _SHOWN}
+                | {"name": name, "dropped": camera["dropped"] + camera["missing"]}
+                | ({"size": self.rig[name].size} if self.rig else {})
+                for name, camera in cameras.items()
+            ],
+            "rate": status["rate"],
+            "latencyMs": status["latency_ms"],
+            "dropped": status["dropped"],
+            "plates": len(status["plates"]),
+            "box": status["volume"],
+            "bounds": status["bounds"],
+        }
+
+    def pause_s(self, request: Fields) -> float:
+        """A page that is `eager` waits to see what the operator has just done."""
+        if request.flag("eager"):
+            return QUICK_S
+        stages, now = self._status.get("stages", {}), time.monotonic()
+        busy_ms = sum(stages[name]["mean_ms"] for name in ("decode", "engine") if name in stages)
+        load = self._status.get("rate", 0) * busy_ms / 1000
+        strain = min(max((load - EASY_LOAD) / (FULL_LOAD - EASY_LOAD), 0), 1)
+        pages = sum(now - at < PATIENCE_S for at in list(self._looked_at.values()))
+        return float(min(QUICK_S + strain * (SLOW_S * pages - QUICK_S), PATIENCE_S / 2))
+
+    def output(self, request: Fields) -> tuple[Json, list[bytes]]:
+        if self._output is None:
+            self._output = Output(self._address, self._keys, request.text("camera"), request.flag("cutout"))
+        return self._output.next()
+
+    def close(self) -> None:
+        self._looked_at.pop(self, None)
+        self._node.close()
+        if self._output:
+            self._output.close()

@@ -1,0 +1,73 @@
+"""What the console is attached to: a running node, or a recorded take."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+from mvos_stream.console.history import History
+from mvos_stream.core.arrays import Image
+from mvos_stream.core.errors import InputError
+from mvos_stream.core.rig import Rig
+from mvos_stream.wire.messages import Fields
+from mvos_stream.wire.preview import Preview
+
+Json: TypeAlias = dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Sight:
+    """An instant to be shown."""
+
+    key: list[int]  # the page sends it back as `have`, and gets no picture until there is another
+    preview: Preview
+    facts: Json = field(default_factory=dict)
+    strokes: Mapping[str, Image] = field(default_factory=dict)  # that are stored for this frame
+
+
+class Watcher(ABC):
+    """One page's look at a station. Its methods are called from one thread."""
+
+    rig: Rig | None = None
+
+    @abstractmethod
+    def look(self, request: Fields) -> Sight | None:
+        """None if the page has the newest."""
+
+    @abstractmethod
+    def state(self) -> Json:
+        """What the page shows beside the pictures, as of the last look."""
+
+    @abstractmethod
+    def pause_s(self, request: Fields) -> float:
+        """From the start of this look to the next."""
+
+    def output(self, request: Fields) -> tuple[Json, list[bytes]]:
+        raise InputError("a take has no live outputs")
+
+    def close(self) -> None:
+        return
+
+
+Order: TypeAlias = Callable[[Fields, Watcher], str]  # it returns what was done, in words
+
+
+class Station(ABC):
+    """Orders are carried out one at a time, on one thread."""
+
+    has_outputs = False
+
+    def __init__(self, orders: Mapping[str, Order]) -> None:
+        self.history = History()
+        self.orders: dict[str, Order] = {"undo": lambda *_: self.history.undo(), **orders}
+
+    @abstractmethod
+    def watcher(self) -> Watcher: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+def notices_of(troubles: Mapping[str, list[str]]) -> list[str]:
+    """A sentence for each of the cameras' troubles."""
+    return [f"{name}{trouble}." for name, own in troubles.items() for trouble in own]
