@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from mvos_stream.core.cores import usable_cores
 
@@ -19,6 +19,10 @@ class Workers:
     def __init__(self, views: int) -> None:
         self._helpers = min(views, usable_cores()) - 1
         self._pool = ThreadPoolExecutor(max(self._helpers, 1), "mvos-view")
+
+    def __deepcopy__(self, _: object) -> Self:
+        """Copies of an engine share its threads."""
+        return self
 
     def map(
         self, job: Callable[..., Outcome], *arguments: Iterable[Any], at_once: int | None = None

@@ -3,7 +3,7 @@
 import logging
 import sys
 import time
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from typing import Any
 from tqdm import tqdm
 
 from mvos_stream.core.errors import InputError
-from mvos_stream.core.instant import Instant
+from mvos_stream.core.instant import Instant, Result
 from mvos_stream.exports.export import Export
 from mvos_stream.exports.formats import DEFAULT
 from mvos_stream.jobs.step_watch import StepWatch
@@ -25,7 +25,19 @@ from mvos_stream.take import Take
 WRITES_IN_FLIGHT = 3  # instants; past that the engine waits for the disk
 WRITES_IN_FLIGHT_WITH_FRAMES = 1
 
+# A take's instants for one pass, given what the pass is doing. It may raise, to cancel the job.
+Watch = Callable[[Take, str], Generator[Instant, None, None]]
+
 log = logging.getLogger(__name__)
+
+
+def with_progress_bar(take: Take, doing: str) -> Generator[Instant, None, None]:
+    redraw_seconds = 0.2 if sys.stderr.isatty() else 10  # in a log file every redraw stays
+    with (
+        closing(iter(take)) as instants,
+        tqdm(instants, doing, len(take), unit="frame", mininterval=redraw_seconds) as bar,
+    ):
+        yield from bar
 
 
 def segment_take(
@@ -38,38 +50,58 @@ def segment_take(
     **engine: Any,
 ) -> Summary:
     """Write a take's masks, contact sheet and suspect frames to `out`. `engine` is as for `segmenter_for`."""
-    _check_apart(take, out)
-    source = TakeSource(take)
-    export = Export(out, formats, source, replace)
-    behind = WRITES_IN_FLIGHT_WITH_FRAMES if export.needs_frames else WRITES_IN_FLIGHT
-    with segmenter_for(take, **engine) as segmenter, export, closing(Suspects()) as suspects:
+    output = TakeOutput(take, out, formats, replace)
+    with segmenter_for(take, **engine) as segmenter, output.export:
         if not causal:
             learn_ahead(segmenter, take)
-        summary = Summary(out, take.rig.names, take.rig_path)
+        return output.write(segmenter.run, segmenter.strokes or ())
+
+
+class TakeOutput:
+    """All that a run leaves in `out`. A folder that cannot be used is refused at once."""
+
+    def __init__(self, take: Take, out: Path, formats: Sequence[str], replace: bool) -> None:
+        for part in (IMAGES, VIDEOS, PLATES, TRUTH):
+            if out.resolve().is_relative_to((take.path / part).resolve()):
+                raise InputError(f"{out}: the take keeps its own files in {part}/: choose another --out")
+        self._take, self._out, self._source = take, out, TakeSource(take)
+        self.export = Export(out, formats, self._source, replace)
+
+    def write(
+        self,
+        segment: Callable[[Iterable[Instant]], Iterator[Result]],
+        stroked: Iterable[int],
+        watch: Watch = with_progress_bar,
+    ) -> Summary:
+        """Call it within `with export`. `stroked` are the numbers of the frames that have strokes."""
+        take, source, export = self._take, self._source, self.export
+        behind = WRITES_IN_FLIGHT_WITH_FRAMES if export.needs_frames else WRITES_IN_FLIGHT
+        summary = Summary(self._out, take.rig.names, take.rig_path)
         sheet = ContactSheet(len(take), len(take.rig.cameras))
-        unused_strokes = {index for index in segmenter.strokes or () if index in take.indices}
+        unused_strokes = {index for index in stroked if index in take.indices}
         steps = StepWatch(take)
         started = time.perf_counter()
-        with closing(_with_progress(take, "segmenting")) as instants, closing(source):
-            for result in segmenter.run(instants):
-                export.write(source.moment(result, export.needs_frames), behind)
-                summary.add(result)
-                sheet.add(result)
-                suspects.add(result)
-                steps.add(result)
-                unused_strokes.discard(result.index)
-                del result  # or its frames would stay while the next are segmented
-        export.wait()
-        summary.seconds = time.perf_counter() - started
-        summary.out_of_step = steps.finish()
-        for message in summary.out_of_step:
-            log.warning("Warning: %s", message)
-        for index in sorted(unused_strokes):
-            log.warning("the strokes of frame %d were not used: the take lacks that frame", index)
-        summary.sheet = export.folder.write_sheet(sheet.picture())
-        summary.suspect_list = export.folder.write_suspects(suspects.finish())
-        summary.suspect_frames, summary.suspects = suspects.frames, suspects.lines()
-    return summary
+        with closing(Suspects()) as suspects:
+            with closing(watch(take, "segmenting")) as instants, closing(source):
+                for result in segment(instants):
+                    export.write(source.moment(result, export.needs_frames), behind)
+                    summary.add(result)
+                    sheet.add(result)
+                    suspects.add(result)
+                    steps.add(result)
+                    unused_strokes.discard(result.index)
+                    del result  # or its frames would stay while the next are segmented
+            export.wait()
+            summary.seconds = time.perf_counter() - started
+            summary.out_of_step = steps.finish()
+            for message in summary.out_of_step:
+                log.warning("Warning: %s", message)
+            for index in sorted(unused_strokes):
+                log.warning("the strokes of frame %d were not used: the take lacks that frame", index)
+            summary.sheet = export.folder.write_sheet(sheet.picture())
+            summary.suspect_list = export.folder.write_suspects(suspects.finish())
+            summary.suspect_frames, summary.suspects = suspects.frames, suspects.lines()
+        return summary
 
 
 def segmenter_for(
@@ -79,31 +111,24 @@ def segmenter_for(
     plates = take.backgrounds if plate else None
     options["one_instant"] = len(take) == 1
     segmenter = segmenter_from_files(take.rig_path, take.whole_rig, take.rig, plates, strokes, **options)
-    if outside := [index for index in segmenter.strokes or () if index not in take.all_indices]:
-        raise InputError(
-            f"{strokes}: it holds strokes for frame {outside[-1]}, "
-            f"but the take's frames are {take.all_indices[0]} to {take.all_indices[-1]}"
-        )
+    check_stroked_frames(take, segmenter.strokes or (), strokes)
     return segmenter
 
 
-def learn_ahead(segmenter: Segmenter, take: Take) -> None:
+def check_stroked_frames(take: Take, stroked: Iterable[int], folder: Path | None) -> None:
+    if outside := [index for index in stroked if index not in take.all_indices]:
+        raise InputError(
+            f"{folder}: it holds strokes for frame {max(outside)}, "
+            f"but the take's frames are {take.all_indices[0]} to {take.all_indices[-1]}"
+        )
+
+
+def is_worth_learning(segmenter: Segmenter, take: Take) -> bool:
+    return segmenter.gains_by_learning and len(take) > 1
+
+
+def learn_ahead(segmenter: Segmenter, take: Take, watch: Watch = with_progress_bar) -> None:
     """Read the take once to learn its background, if that helps."""
-    if segmenter.gains_by_learning and len(take) > 1:
-        with closing(_with_progress(take, "learning the background")) as instants:
+    if is_worth_learning(segmenter, take):
+        with closing(watch(take, "learning the background")) as instants:
             segmenter.learn(instants)
-
-
-def _check_apart(take: Take, out: Path) -> None:
-    for part in (IMAGES, VIDEOS, PLATES, TRUTH):
-        if out.resolve().is_relative_to((take.path / part).resolve()):
-            raise InputError(f"{out}: the take keeps its own files in {part}/: choose another --out")
-
-
-def _with_progress(take: Take, doing: str) -> Generator[Instant, None, None]:
-    redraw_seconds = 0.2 if sys.stderr.isatty() else 10  # in a log file every redraw stays
-    with (
-        closing(iter(take)) as instants,
-        tqdm(instants, doing, len(take), unit="frame", mininterval=redraw_seconds) as bar,
-    ):
-        yield from bar

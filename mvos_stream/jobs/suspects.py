@@ -15,7 +15,7 @@ _BYTES_IN_MEMORY = 1 << 16
 
 
 @dataclass
-class _Range:
+class SuspectRange:
     """The fields are the columns of the stored list."""
 
     camera: str
@@ -31,24 +31,30 @@ class _Range:
         return f"{frames}, {self.camera}: low confidence, down to {self.lowest_confidence:.2f}"
 
 
+def suspicions(result: Result) -> Iterator[tuple[str, str, float]]:
+    """The camera, the reason and the rounded confidence, for each reason that a view is suspect."""
+    for camera, confidence in result.confidence.items():
+        for reason in result.faults.get(camera) or [UNSURE] * bool(confidence < LOW_CONFIDENCE):
+            yield camera, reason, round(float(confidence), 3)
+
+
 class Suspects:
     """Give it results in order, then call `finish`."""
 
     def __init__(self) -> None:
         self.frames = 0  # with at least one suspect view
         self._ranges = 0
-        self._open: dict[tuple[str, str], _Range] = {}
-        self._longest: list[_Range] = []
+        self._open: dict[tuple[str, str], SuspectRange] = {}
+        self._longest: list[SuspectRange] = []
         self._rows = SpooledTemporaryFile(_BYTES_IN_MEMORY, "w+", encoding="utf-8", newline="")  # noqa: SIM115
 
     def add(self, result: Result) -> None:
         earlier, self._open = self._open, {}
-        for camera, confidence in result.confidence.items():
-            for reason in result.faults.get(camera) or [UNSURE] * bool(confidence < LOW_CONFIDENCE):
-                span = earlier.pop((camera, reason), None) or _Range(camera, result.index, 0, reason, 1.0)
-                span.last = result.index
-                span.lowest_confidence = min(span.lowest_confidence, round(float(confidence), 3))
-                self._open[camera, reason] = span
+        for camera, reason, confidence in suspicions(result):
+            span = earlier.pop((camera, reason), None) or SuspectRange(camera, result.index, 0, reason, 1.0)
+            span.last = result.index
+            span.lowest_confidence = min(span.lowest_confidence, confidence)
+            self._open[camera, reason] = span
         self.frames += bool(self._open)
         for span in earlier.values():
             self._store(span)
@@ -70,7 +76,7 @@ class Suspects:
     def close(self) -> None:
         self._rows.close()
 
-    def _store(self, span: _Range) -> None:
+    def _store(self, span: SuspectRange) -> None:
         csv.writer(self._rows, lineterminator="\n").writerow(vars(span).values())
         self._ranges += 1
         by_length = sorted([*self._longest, span], key=lambda span: span.first - span.last)
