@@ -24,7 +24,11 @@ _FOR_A_NODE = ("address", "keys", "host", "port", "token_file", "out", "strokes"
 @click.option("--from", "address", default=MASKS_ADDRESS, metavar="ADDR", help="The node's masks address.")
 @keys_option
 @click.option(
-    "--port", type=click.IntRange(0, 65535), default=5580, metavar="N", help="The page's port; 0 picks a free one."
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=5580,
+    metavar="N",
+    help="The page's port; 0 picks a free one.",
 )
 @click.option(
     "--host",
@@ -36,7 +40,7 @@ _FOR_A_NODE = ("address", "keys", "host", "port", "token_file", "out", "strokes"
     "--token-file",
     type=_PATH,
     metavar="FILE",
-    help=f"Ask for the token in this file, which is made if it is missing. By default {OUT / 'token'}, off loopback.",
+    help=f"Ask for the token in this file, which is made if missing. Off loopback, {OUT / 'token'} serves.",
 )
 @click.option(
     "--out",
@@ -77,7 +81,9 @@ def _refuse_misplaced(settings: dict[str, Any]) -> None:
         raise click.UsageError(f"give either a TAKE or {given[0]}, which is for a running node")
 
 
-def _station(take: Path | None, address: str, keys: Path | None, out: Path | None, **settings: Any) -> "Station":
+def _station(
+    take: Path | None, address: str, keys: Path | None, out: Path | None, **settings: Any
+) -> "Station":
     if take is None:
         from mvos_stream.console.live import Live
 

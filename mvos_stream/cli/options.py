@@ -84,7 +84,9 @@ def engine_options(command: Command) -> Command:
 
 def learning_options(command: Command) -> Command:
     """Add the options that say what a take's background is learned from."""
-    causal = click.option("--causal", is_flag=True, help="Do not read the take first to learn its background.")
+    causal = click.option(
+        "--causal", is_flag=True, help="Do not read the take first to learn its background."
+    )
     return causal(click.option("--no-plate", is_flag=True, help="Ignore the take's plates.")(command))
 
 

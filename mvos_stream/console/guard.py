@@ -5,6 +5,7 @@ import re
 import secrets
 import socket
 from contextlib import suppress
+from functools import partial
 from ipaddress import ip_address
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from mvos_stream.core.errors import InputError
 
 HEADERS = {
     "Cache-Control": "no-store",
-    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "no-referrer",  # the address holds the token
     "X-Content-Type-Options": "nosniff",
@@ -41,7 +42,9 @@ class Guard:
             raise web.HTTPForbidden(text="Other sites may not use the console.")
         given = request.rel_url.raw_path[1:].partition("/")[0].encode(errors="replace")
         if self._token and not secrets.compare_digest(given, self._token.encode()):
-            raise web.HTTPForbidden(text="This console needs its token: open the whole address that it printed.")
+            raise web.HTTPForbidden(
+                text="This console needs its token: open the whole address that it printed."
+            )
 
     def _is_own(self, host: str) -> bool:
         if not (found := _HOST.fullmatch(host)):
@@ -56,9 +59,8 @@ def token_from(path: Path) -> str:
     """A missing file is made, so that addresses stay the same from one start to the next."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with suppress(FileExistsError):
-            with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
-                file.write(secrets.token_urlsafe(18) + "\n")
+        with suppress(FileExistsError), open(path, "x", opener=partial(os.open, mode=0o600)) as file:
+            file.write(secrets.token_urlsafe(18) + "\n")
         with path.open(encoding="utf-8-sig", errors="replace") as file:
             token = file.read(4096).strip()
     except OSError as error:

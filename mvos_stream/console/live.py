@@ -1,16 +1,17 @@
 """The console on a running node: the operator's orders."""
 
+import shlex
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import count
 from pathlib import Path
-from contextlib import suppress
-from collections.abc import Callable
 
 from mvos_stream.console.brush import Line
 from mvos_stream.console.live_watcher import LiveWatcher
 from mvos_stream.console.recorder import Recorder
-from mvos_stream.console.station import Json, Station, Watcher
+from mvos_stream.console.station import Json, Station, Watcher, sentence
 from mvos_stream.console.trail import FLOW_WIDTH
 from mvos_stream.core.box import read_box
 from mvos_stream.core.errors import InputError
@@ -65,8 +66,8 @@ class Live(Station):
         failure = recorder and recorder.failure
         return {
             "recording": recorder and recorder.state(),
-            "saved": [f"--strokes {self._strokes[1]}"] if self._strokes else [],
-            "notices": [f"{failure[0].upper()}{failure[1:]}."] if failure else [],
+            "saved": [f"--strokes {shlex.quote(str(self._strokes[1]))}"] if self._strokes else [],
+            "notices": [sentence(failure)] if failure else [],
         }
 
     def _stroke(self, request: Fields, watcher: Watcher) -> str:
@@ -88,7 +89,9 @@ class Live(Station):
                 beside = recording.with_name(f"{recording.stem}-strokes")
                 change.steps.append(line.save_stroke(mask_path(beside, name, painted.frame)))
         except OSError as error:
-            raise InputError(f"the stroke is in use, but not saved: {error.filename}: {error.strerror}") from None
+            raise InputError(
+                f"the stroke is in use, but not saved: {error.filename}: {error.strerror}"
+            ) from None
         return f"Applied {line} at frame {painted.take_frame}, and saved it in {folder}."
 
     def _folder_of(self, run: int) -> Path:
@@ -105,7 +108,9 @@ class Live(Station):
             name = line.camera.name
             before = Packed(mask := node.ignored(name))
             node.set_ignore({name: line.ignore_mask(mask)})
-            self.history.add(str(line), partial(self._tell, lambda node: node.set_ignore({name: before.unpack()})))
+            self.history.add(
+                str(line), partial(self._tell, lambda node: node.set_ignore({name: before.unpack()}))
+            )
             return f"Applied {line}. {_fate(node)}"
 
     def _box(self, request: Fields, _: Watcher) -> str:
@@ -113,14 +118,22 @@ class Live(Station):
         with self._node() as node:
             before = node.status()["volume"]
             node.set_volume(box)
-            self.history.add("the change of the box", partial(self._tell, lambda node: node.set_volume(before)))
+            self.history.add(
+                "the change of the box", partial(self._tell, lambda node: node.set_volume(before))
+            )
             return f"The box is set. {_fate(node)}" if box else "The node is back to the volume of its start."
 
     def _plate(self, *_: object) -> str:
         with self._node() as node:
             taken, rig = node.take_plate(), node.rig()
-            if lacking := [one.name for one in rig.cameras if not one.poses and one.name not in taken] if rig else []:
-                raise InputError(f"no frame came from {', '.join(lacking)}, so only the others have a new plate")
+            if (
+                lacking := [one.name for one in rig.cameras if not one.poses and one.name not in taken]
+                if rig
+                else []
+            ):
+                raise InputError(
+                    f"no frame came from {', '.join(lacking)}, so only the others have a new plate"
+                )
             return f"Took the plates of all {len(taken)} cameras. {_fate(node)}"
 
     def _forget_plates(self, *_: object) -> str:
@@ -149,4 +162,6 @@ def _is_empty_folder(path: Path) -> bool:
 
 
 def _fate(node: NodeControl) -> str:
-    return "It is saved." if node.status()["saves"] else "Start the node with --state DIR to keep such changes."
+    return (
+        "It is saved." if node.status()["saves"] else "Start the node with --state DIR to keep such changes."
+    )

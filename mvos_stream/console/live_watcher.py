@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from mvos_stream.console.output import Output
-from mvos_stream.console.station import Json, Sight, Watcher, notices_of
+from mvos_stream.console.station import Json, Sight, Watcher
 from mvos_stream.console.trail import Trail
 from mvos_stream.core.errors import InputError
 from mvos_stream.studio.report import troubles_of
@@ -14,7 +14,7 @@ from mvos_stream.wire.messages import Fields
 from mvos_stream.wire.preview import read_widths
 
 PATIENCE_S = 2.0
-# Between pictures: when the engine has time to spare, and when it works for so much of the time that it has none.
+# Between pictures: while the engine works for the easy share of the time or less, and from the full share up.
 QUICK_S, SLOW_S = 1 / 15, 1 / 3
 EASY_LOAD, FULL_LOAD = 0.5, 0.8
 _SHOWN = ("state", "faults", "size", "rate", "skew_ms", "agreement")
@@ -47,14 +47,17 @@ class LiveWatcher(Watcher):
         return Sight([preview.run, preview.index], preview)
 
     def state(self) -> Json:
-        state, status = {"kind": "live", "title": self._address} | self._own_state(), self._status
+        state: Json = self._own_state() | {"kind": "live", "title": self._address}
+        status = self._status
         if self._trouble or not status:
             notice = f"The node cannot be reached ({self._trouble}). Trying again."
             return state | {"lost": True, "notices": [notice, *state["notices"]]}
         cameras = status["cameras"]
-        troubles = {name: troubles_of(camera) for name, camera in cameras.items()}
+        troubles = [
+            f"{name}{trouble}." for name, camera in cameras.items() for trouble in troubles_of(camera)
+        ]
         is_idle = all(camera["state"] == "absent" for camera in cameras.values())
-        notices = ["No frames are coming: start the cameras, or a replay."] if is_idle else notices_of(troubles)
+        notices = ["No frames are coming: start the cameras, or a replay."] if is_idle else troubles
         return state | {
             "notices": state["notices"] + notices,
             "cameras": [
@@ -63,10 +66,9 @@ class LiveWatcher(Watcher):
                 | ({"size": self.rig[name].size} if self.rig else {})
                 for name, camera in cameras.items()
             ],
-            "rate": status["rate"],
+            "calm": _calm(status),
+            "summary": _summary(status),
             "latencyMs": status["latency_ms"],
-            "dropped": status["dropped"],
-            "plates": len(status["plates"]),
             "box": status["volume"],
             "bounds": status["bounds"],
         }
@@ -92,3 +94,15 @@ class LiveWatcher(Watcher):
         self._node.close()
         if self._output:
             self._output.close()
+
+
+def _calm(status: Json) -> str:
+    count, plates = len(status["cameras"]), len(status["plates"])
+    if not status["rig"]:
+        return "The node has no rig yet, so these are the bare cameras."
+    return f"All {count} cameras are live. Plates: {'all' if plates == count else plates or 'none'}."
+
+
+def _summary(status: Json) -> str:
+    latency = "" if status["latency_ms"] is None else f" · {status['latency_ms']:.0f} ms"
+    return f"{status['rate']:.1f} instants/s{latency} · {status['dropped']} dropped"

@@ -16,7 +16,9 @@ PATIENCE_S = 1.0  # then the page is cleared: a frozen subject must not stay on 
 class Output:
     def __init__(self, address: str, keys: Path | None, camera: str, is_cutout: bool) -> None:
         self._camera = camera
-        self._results = MaskSubscriber(address, [camera], frames=is_cutout, lossless=False, buffer=1, keys=keys)
+        self._results = MaskSubscriber(
+            address, [camera], frames=is_cutout, lossless=False, buffer=1, keys=keys
+        )
 
     def next(self) -> tuple[Json, list[bytes]]:
         """The subject's box alone: the runs of its matte, and for a cut-out its pixels as a JPEG file."""

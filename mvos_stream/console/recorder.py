@@ -38,7 +38,7 @@ class Recorder:
     def failure(self) -> str | None:
         if self.is_running or not self._process.returncode:
             return None
-        return f"the recording to {self.path} broke off: {self._last_words or 'the recorder was killed'}"
+        return f"The recording to {self.path} broke off: {self._last_words or 'the recorder was killed'}"
 
     def state(self) -> Json:
         return {

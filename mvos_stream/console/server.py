@@ -50,7 +50,9 @@ class Door:
 def open_door(host: str, port: int, token_file: Path | None, default_token_file: Path) -> Door:
     host = host.strip().strip("[]").replace("*", "0.0.0.0") or "0.0.0.0"
     try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
     except (OSError, TypeError) as error:  # the second is for a name that is none
         cause = getattr(error, "strerror", None) or str(error)
         raise InputError(f"cannot listen on port {port} of {host}: {cause.partition(' (while')[0]}") from None

@@ -68,6 +68,6 @@ class Station(ABC):
     def close(self) -> None: ...
 
 
-def notices_of(troubles: Mapping[str, list[str]]) -> list[str]:
-    """A sentence for each of the cameras' troubles."""
-    return [f"{name}{trouble}." for name, own in troubles.items() for trouble in own]
+def sentence(message: str) -> str:
+    """Its first word may be a camera's name or a path, so the letter case stays."""
+    return message.removesuffix(".") + "."

@@ -1,4 +1,4 @@
-"""A live subject moves while a stroke is drawn, so each point is carried along from the picture it was put on."""
+"""A live subject moves while a stroke is drawn, so each point follows it from the picture it was put on."""
 
 from collections import deque
 from collections.abc import Sequence
@@ -48,7 +48,9 @@ class Trail:
         points = points.copy()
         for before, after in pairwise(pictures) if min(height, width) >= SMALLEST_SIDE else ():
             if (due := frames < after.frame).any() and before.frame >= min(frames.min(), pictures[-2].frame):
-                flow = finder.calc(cv2.resize(before.grey, (width, height)), cv2.resize(after.grey, (width, height)), None)  # type: ignore[call-overload]
+                flow = finder.calc(
+                    cv2.resize(before.grey, (width, height)), cv2.resize(after.grey, (width, height)), None
+                )  # type: ignore[call-overload]
                 x, y = np.clip(points[due] * scale, 0, (width - 1, height - 1)).astype(int).T
                 points[due] += flow[y, x] / scale
         return points

@@ -1,9 +1,12 @@
 """The whole pipeline on the synthetic studio: a node, a replay and a subscriber, each a process."""
 
+from __future__ import annotations
+
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +27,10 @@ PICTURE, CLIP = "outlines.png", "outlines.mp4"
 _FREE_PORT = "tcp://127.0.0.1:*"
 
 
-def run_demo(scene: Scene, out: Path, say: Callable[[str], None]) -> None:
+def run_demo(
+    scene: Scene, out: Path, say: Callable[[str], None], show: Callable[[str], object] | None = None
+) -> None:
+    """With `show`, which gets the console's address, the studio then plays on until it is interrupted."""
     try:
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -33,37 +39,65 @@ def run_demo(scene: Scene, out: Path, say: Callable[[str], None]) -> None:
     say(
         f"1/4 Rendering a synthetic studio: {scene.cameras} cameras, {len(scene)} frames of {width}x{height}."
     )
-    with tempfile.TemporaryDirectory(prefix="mvos-demo-") as folder:
-        results, rate = _stream(scene.write(folder, suffix=".jpg"), say)
-    say("4/4 Drawing the outlines, and scoring the masks.")
-    iou = _draw_and_score(scene, results, out)
-    say(f"\nMean IoU against the exact masks: {iou:.3f}, over {len(results)} instants")
-    say(f"Rate, from files through both sockets: {rate:.1f} instants a second")
-    say(f"Picture: {out / PICTURE}\nClip:    {out / CLIP}")
+    with ExitStack() as stack:
+        take = scene.write(
+            stack.enter_context(tempfile.TemporaryDirectory(prefix="mvos-demo-")), suffix=".jpg"
+        )
+        say("2/4 Starting `mvos node`. The first start compiles its kernels, for a minute or two.")
+        inputs: list[str | Path] = ["--rig", take / RIG_FILE, "--background", take / PLATES]
+        node = stack.enter_context(
+            closing(_Child("node", *inputs, "--frames", _FREE_PORT, "--masks", _FREE_PORT))
+        )
+        addresses = dict(word.split("=") for word in node.first_line().split()[1:])
+        results, rate = _stream(take, node, addresses, say)
+        say("4/4 Drawing the outlines, and scoring the masks.")
+        iou = _draw_and_score(scene, results, out)
+        say(f"\nMean IoU against the exact masks: {iou:.3f}, over {len(results)} instants")
+        say(f"Rate, from files through both sockets: {rate:.1f} instants a second")
+        say(f"Picture: {out / PICTURE}\nClip:    {out / CLIP}")
+        if show:
+            _play_on(take, node, addresses, out, say, show)
 
 
-def _stream(take: Path, say: Callable[[str], None]) -> tuple[list[Result], float]:
+def _stream(
+    take: Path, node: _Child, addresses: dict[str, str], say: Callable[[str], None]
+) -> tuple[list[Result], float]:
     """The take's results, and how many came a second after the first."""
-    say("2/4 Starting `mvos node`. The first start compiles its kernels, for a minute or two.")
-    inputs: list[str | Path] = ["--rig", take / RIG_FILE, "--background", take / PLATES]
-    with closing(_Child("node", *inputs, "--frames", _FREE_PORT, "--masks", _FREE_PORT)) as node:
-        assert node.process.stdout is not None
-        if not (ready := node.process.stdout.readline()):
-            raise node.failure()
-        addresses = dict(word.split("=") for word in ready.split()[1:])
-        say(f"3/4 `mvos replay --lossless` sends frames to {addresses['frames']}.")
-        say(f"    A MaskSubscriber takes the masks from {addresses['masks']}.")
-        results, arrivals = [], []
-        with (
-            MaskSubscriber(addresses["masks"], timeout=1) as subscriber,
-            closing(_Child("replay", take, "--to", addresses["frames"], "--lossless")) as replay,
-        ):
-            for result in _while_running(subscriber, [node, replay]):
-                results.append(result)
-                arrivals.append(time.perf_counter())
-            if subscriber.end and not subscriber.end.complete:
-                raise replay.failure()
+    say(f"3/4 `mvos replay --lossless` sends frames to {addresses['frames']}.")
+    say(f"    A MaskSubscriber takes the masks from {addresses['masks']}.")
+    results, arrivals = [], []
+    with (
+        MaskSubscriber(addresses["masks"], timeout=1) as subscriber,
+        closing(_Child("replay", take, "--to", addresses["frames"], "--lossless")) as replay,
+    ):
+        for result in _while_running(subscriber, [node, replay]):
+            results.append(result)
+            arrivals.append(time.perf_counter())
+        if subscriber.end and not subscriber.end.complete:
+            raise replay.failure()
     return results, (len(results) - 1) / (arrivals[-1] - arrivals[0])
+
+
+def _play_on(
+    take: Path,
+    node: _Child,
+    addresses: dict[str, str],
+    out: Path,
+    say: Callable[[str], None],
+    show: Callable[[str], object],
+) -> None:
+    with (
+        closing(_Child("replay", take, "--to", addresses["frames"], "--loop")) as replay,
+        closing(_Child("console", "--from", addresses["masks"], "--port=0", f"--out={out}")) as console,
+        suppress(KeyboardInterrupt),
+    ):
+        url = console.first_line().split()[-1]
+        say(f"\nThe studio plays on until Ctrl-C, and the console is at {url}")
+        # On a thread, since some browsers' commands return only when their window is closed.
+        threading.Thread(target=show, args=[url], daemon=True).start()
+        while not (ended := [child for child in (node, replay, console) if child.process.poll() is not None]):
+            time.sleep(0.2)
+        raise ended[0].failure()
 
 
 class _Child:
@@ -72,6 +106,12 @@ class _Child:
     def __init__(self, *arguments: str | Path) -> None:
         self._name, self._log = arguments[0], tempfile.TemporaryFile()  # noqa: SIM115
         self.process = start_command(arguments, errors=self._log)
+
+    def first_line(self) -> str:
+        assert self.process.stdout is not None
+        if not (line := self.process.stdout.readline()):
+            raise self.failure()
+        return str(line)
 
     def failure(self) -> StreamError:
         self._stop()

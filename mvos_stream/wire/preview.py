@@ -70,7 +70,9 @@ def preview_of(parcel: Parcel, ignored: Mapping[str, Mask], widths: Mapping[str,
             continue
         if room < 0:
             raise InputError(f"a preview may have up to {MAX_PIXELS // 10**6} million pixels")
-        mask, unseen = (shrunk(each[name], width) if name in each else None for each in (result.masks, ignored))
+        mask, unseen = (
+            shrunk(each[name], width) if name in each else None for each in (result.masks, ignored)
+        )
         tiles[name] = Tile(size, pixels, mask, unseen, result.poses.get(name))
     return Preview(result.run, result.index, tiles, result.samples[:: len(result.samples) // SAMPLES + 1])
 

@@ -70,17 +70,21 @@ async function showBox() {
   if (answer) showBox();
 }
 
+function showHealth(cameras) {
+  showCameras(state.kind, cameras);
+  for (const camera of cameras) grid.views.get(camera.name)?.mark(troubleOf(camera), isDead(camera));
+}
+
 function showState(news) {
   state = news.lost ? { cameras: [], ...state, ...news } : news;
   const { kind, cameras, notices, lost = false } = state;
   document.title = `${notices.length ? "⚠ " : ""}${state.title} · mvos console`;
   showControls(state);
   showBar(notices, state.calm, lost ? "" : state.summary, lost);
-  showCameras(kind, cameras);
   if (kind === "live") showLatency(lost ? null : state.latencyMs);
   else timeline.update(state.take);
   grid.list(cameras);
-  for (const camera of cameras) grid.views.get(camera.name)?.mark(troubleOf(camera), isDead(camera));
+  showHealth(cameras);
   plan.update(state, new Set(cameras.filter(isDead).map(({ name }) => name)));
 }
 
@@ -92,6 +96,7 @@ async function showPicture(facts, [samples, ...files]) {
   for (const view of "place" in facts ? grid.views.values() : [])
     if (!facts.views.some(({ camera }) => camera === view.name)) view.clear();
   facts.views.forEach(({ camera }, at) => grid.views.get(camera)?.show(bitmaps[at], facts.index));
+  if (state && facts.cameras) showHealth(facts.cameras);
   plan.samples = new Float64Array(samples);
   setText(byId("frame"), `frame ${facts.index}`);
   showBox();

@@ -51,14 +51,15 @@ export function showLatency(ms) {
   setText(byId("latency-now"), ms == null ? "–" : `${Math.round(ms)} ms`);
   const { context, width, height } = pen(byId("latency"));
   const top = 50 * 2 ** Math.ceil(Math.log2(Math.max(50, ...readings.map((reading) => reading.ms)) / 50));
+  const spanMs = Math.max(now - (readings[0]?.at ?? now), HISTORY_MS / 6);
   context.fillStyle = colour("dim");
   context.fillText(`${top} ms`, 5, 13);
-  context.fillText("2 min ago", 5, height - 5);
+  context.fillText(`${Math.round(spanMs / 1000)} s ago`, 5, height - 5);
   context.strokeStyle = colour("good");
   context.beginPath();
   for (const [number, { at, ms }] of readings.entries()) {
     const isJoined = number && at - readings[number - 1].at < BREAK_MS;
-    context[isJoined ? "lineTo" : "moveTo"](width * (1 - (now - at) / HISTORY_MS), (height - 4) * (1 - ms / top) + 2);
+    context[isJoined ? "lineTo" : "moveTo"](width * (1 - (now - at) / spanMs), (height - 4) * (1 - ms / top) + 2);
   }
   context.stroke();
 }
