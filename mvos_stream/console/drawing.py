@@ -13,6 +13,7 @@ from mvos_stream.wire.preview import Tile, shrunk
 MODES = ("outline", "cutout", "matte")
 QUALITY = 85
 IGNORED_BGR = (0, 170, 255)
+SUBJECT_TINT = np.array([6.0, 24, 6, 0])  # or, black on black, either side of the line could be the subject
 SQUARE_PX, SQUARE_GREYS = 16, (72, 96)
 
 
@@ -35,7 +36,9 @@ def subject_box(mask: Mask) -> tuple[slice, slice]:
 
 
 def _outline(image: Image, mask: Mask) -> Array:
-    return outline(image, np.asarray(cv2.threshold(mask, 127, 255, cv2.THRESH_BINARY)[1], np.uint8))
+    hard = np.asarray(cv2.threshold(mask, 127, 255, cv2.THRESH_BINARY)[1], np.uint8)
+    picture = outline(image, hard)
+    return cv2.add(picture, SUBJECT_TINT, picture, hard)
 
 
 def _matte(_: Image, mask: Mask) -> Array:

@@ -4,7 +4,8 @@ import { byId, element, setText, svgElement } from "./dom.js";
 
 const GAP = 4;
 const PER_PAGE = 36;
-const STRIP = 0.26; // the share of the room that the others keep beside a large view
+const TINY_PX = 150;
+const stripFor = (count) => (count > 8 ? 0.36 : 0.26); // the share of the room that they keep beside a large view
 
 class View {
   frame = null; // the number of the one that is shown
@@ -53,6 +54,7 @@ class View {
     const [across, down] = this.size.map((side) => Math.floor(side * scale));
     const box = { left: left + (width - across) / 2, top: top + (height - down) / 2, width: across, height: down };
     for (const [side, px] of Object.entries(box)) this.element.style[side] = `${Math.round(px)}px`;
+    this.element.classList.toggle("tiny", across < TINY_PX);
     this.width = across;
   }
 }
@@ -72,9 +74,9 @@ function cells(count, aspect, { left, top, width, height }) {
 }
 
 // The area for a large view, and that for the others: to its right or below it, whichever leaves it larger.
-function split({ width, height }, aspect) {
-  const beside = Math.min(width * (1 - STRIP), height * aspect);
-  const above = Math.min(height * (1 - STRIP), width / aspect);
+function split({ width, height }, aspect, strip) {
+  const beside = Math.min(width * (1 - strip), height * aspect);
+  const above = Math.min(height * (1 - strip), width / aspect);
   return beside >= above * aspect
     ? [{ left: 0, top: 0, width: beside, height }, { left: beside, top: 0, width: width - beside, height }]
     : [{ left: 0, top: 0, width, height: above }, { left: 0, top: above, width, height: height - above }];
@@ -127,7 +129,7 @@ export class Grid {
     const area = { left: 0, top: 0, width: byId("views").clientWidth, height: byId("views").clientHeight };
     const aspectOf = ({ size }) => size[0] / size[1];
     const small = [...this.views.values()].filter((view) => view !== this.large);
-    const [first, rest] = this.large && small.length ? split(area, aspectOf(this.large)) : [area, area];
+    const [first, rest] = this.large && small.length ? split(area, aspectOf(this.large), stripFor(small.length)) : [area, area];
     const aspect = small.map(aspectOf).sort((one, other) => one - other)[small.length >> 1];
     this.large?.place(first);
     cells(small.length, aspect, rest).forEach((cell, at) => small[at].place(cell));

@@ -1,6 +1,6 @@
 // The rig from above and from the side, with the subject's samples and the volume's box.
 
-import { byId, colour, element, pen, setText } from "./dom.js";
+import { byId, clamp, colour, element, pen, setText } from "./dom.js";
 
 const MARGIN = 22;
 const GRIP = matchMedia("(pointer: coarse)").matches ? 20 : 10;
@@ -24,7 +24,7 @@ class Chart {
       const [x, y] = this.#onCanvas(samples.subarray(at));
       context.fillRect(x - 0.75, y - 0.75, 1.5, 1.5);
     }
-    const [text, dim, bad] = ["text", "dim", "bad"].map(colour);
+    const [text, dim, bad] = ["text", "dim", "bad"].map(colour), labels = [];
     for (const { name, at, toward } of cameras) {
       const [x, y] = this.#onCanvas(at), [across, up] = axes.map(([axis, sign]) => sign * toward[axis]);
       const angle = Math.atan2(-up, across);
@@ -35,8 +35,11 @@ class Chart {
       context.fill();
       if (!isNamed || cameras.length > NAMED) continue;
       const label = name.length > 12 ? `${name.slice(0, 11)}…` : name, half = context.measureText(label).width / 2;
+      const [middle, base] = [clamp(x - 16 * across, half + 2, width - half - 2), y + (up > 0 ? 14 : -6)];
+      if (labels.some((other) => Math.abs(other.middle - middle) < other.half + half && Math.abs(other.base - base) < 11)) continue;
+      labels.push({ middle, base, half });
       context.fillStyle = dim;
-      context.fillText(label, Math.min(Math.max(x - half, 2), width - 2 * half - 2), y + (up > 0 ? 14 : -6));
+      context.fillText(label, middle - half, base);
     }
     this.#drawBox(context, box);
   }
