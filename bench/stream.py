@@ -24,12 +24,12 @@ def measure(take: Take, **engine: Any) -> dict[str, object]:
     plates = [f"--background={take.path / PLATES}"] if take.backgrounds else []
     with running_node(f"--rig={take.rig_path}", cameras, *plates, *flags(engine)) as (frames, masks):
         replay = ("replay", str(take.path), cameras, f"--to={frames}")
-        with MaskSubscriber(masks, timeout=PATIENCE_S) as results, _running(*replay, "--lossless") as source:
+        with MaskSubscriber(masks, timeout=PATIENCE_S) as results, running(*replay, "--lossless") as source:
             arrivals = [time.perf_counter() for _ in results]
             results.close()
             source.wait(PATIENCE_S)
         lap = len(arrivals)
-        with MaskSubscriber(masks, timeout=PATIENCE_S) as results, _running(*replay, "--loop"):
+        with MaskSubscriber(masks, timeout=PATIENCE_S) as results, running(*replay, "--loop"):
             live = watch(results, range(lap, 2 * lap))
     rate = (lap - 1) / (arrivals[-1] - arrivals[0])
     return {"lossless instants/s": f"{rate:.1f}", "live fps": f"{take.fps:g}"} | live
@@ -62,7 +62,7 @@ def watch(results: MaskSubscriber, indices: range) -> dict[str, object]:
 @contextmanager
 def running_node(*options: str) -> Iterator[tuple[str, str]]:
     """A ready `mvos node`: its addresses for frames and for masks."""
-    with _running("node", f"--frames={ANY_PORT}", f"--masks={ANY_PORT}", *options) as node:
+    with running("node", f"--frames={ANY_PORT}", f"--masks={ANY_PORT}", *options) as node:
         ready = node.stdout.readline().split() if node.stdout else []
         if not ready:
             raise click.ClickException(f"mvos node {' '.join(options)} did not start")
@@ -71,7 +71,7 @@ def running_node(*options: str) -> Iterator[tuple[str, str]]:
 
 
 @contextmanager
-def _running(*arguments: str) -> Iterator[subprocess.Popen[str]]:
+def running(*arguments: str) -> Iterator[subprocess.Popen[str]]:
     with subprocess.Popen([*MVOS, *arguments], stdout=subprocess.PIPE, text=True) as process:
         try:
             yield process

@@ -22,7 +22,7 @@ COMMANDS = {
     "replay": "Send a recorded take to a node, as if live.",
     "record": "Write a node's masks to a folder, or its whole run to a recording.",
     "status": "Show how a running node and its cameras are doing.",
-    "control": "Take a plate, send strokes, set the volume or reset a running node.",
+    "control": "Take a plate, or set a running node's strokes, volume or ignore masks.",
     "keys": "Make the keys for a studio of several hosts.",
 }
 

@@ -30,7 +30,7 @@ from mvos_stream.wire.defaults import DEADLINE_S, FRAMES_ADDRESS, MASKS_ADDRESS
     "--state",
     type=click.Path(path_type=Path),
     metavar="DIR",
-    help="Keep the plates and the volume that `mvos control` sets here, and start with them.",
+    help="Keep the plates, volume and ignore masks that an operator sets here, and start with them.",
 )
 @click.option("--cameras", type=name_list, metavar="A,B", help="Use these cameras only.")
 @click.option(

@@ -43,4 +43,4 @@ class Result:
     frames: Mapping[str, Image] = field(default_factory=dict)  # those of the masks, if asked for
     faults: dict[str, tuple[Fault, ...]] = field(default_factory=dict)  # only of the views that have any
     poses: dict[str, Pose] = field(default_factory=dict)  # of the views whose cameras move
-    samples: Array = field(default_factory=NO_SAMPLES.copy)  # (n, 3): world points inside the subject
+    samples: Array = field(default_factory=NO_SAMPLES.copy)  # (n, 3): world points in or near the subject

@@ -43,7 +43,9 @@ def wait_for_colour(page, camera, colour):
 
 @contextmanager
 def python(program, *arguments):
-    with subprocess.Popen([sys.executable, "-c", program, *arguments], stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        [sys.executable, "-c", program, *arguments], stdout=subprocess.PIPE, text=True
+    ) as process:
         try:
             yield process
         finally:
@@ -75,7 +77,9 @@ def test_bare_cameras_are_shown_and_recorded_and_a_killed_one_is_flagged(studio,
         Cameras(studio.frames, {"sound": plain((0, 0, 250))}) as cameras,
     ):
         wait_for_colour(page, "doomed", 200), wait_for_colour(page, "sound", (0, 0, 250))
-        expect(page.locator("#notice")).to_have_text("The node has no rig yet, so these are the bare cameras.")
+        expect(page.locator("#notice")).to_have_text(
+            "The node has no rig yet, so these are the bare cameras."
+        )
         expect(page.get_by_role("button", name="Subject")).to_be_hidden()
         press(page, "Record")
         wait_until(lambda: list(studio.folder.glob("mvos-console/*/images/doomed/*")))
@@ -116,12 +120,17 @@ def test_a_camera_named_like_an_html_tag_is_harmless(studio, visit):
     names = ["&lt;img src=x onerror=alert(1)&gt; '#%41 é", "__proto__"]
     page = visit(studio.url)
     with bare_node(studio.frames, studio.masks), Cameras(studio.frames, dict.fromkeys(names, plain(99))):
-        with pytest.raises(InputError, match="cannot be a folder's"), FramePublisher(studio.frames, TAG) as camera:
+        with (
+            pytest.raises(InputError, match="cannot be a folder's"),
+            FramePublisher(studio.frames, TAG) as camera,
+        ):
             camera.send(plain(0))
         for name in names:
             wait_for_colour(page, name, 99)
         expect(page.locator("#health td:first-child")).to_have_text(sorted(names))
-    with python(CARELESS_NODE, "node", "--frames", studio.frames, "--masks", studio.masks, "--cameras", f"{TAG},b"):
+    with python(
+        CARELESS_NODE, "node", "--frames", studio.frames, "--masks", studio.masks, "--cameras", f"{TAG},b"
+    ):
         expect(page.locator(".view .name")).to_have_text([TAG, "b"])
         with Cameras(studio.frames, {"b": plain(9)}):
             expect(page.locator("#notice")).to_contain_text(f"{TAG} is absent")
@@ -139,16 +148,20 @@ def test_another_site_can_neither_see_nor_command(studio, browser, tmp_path):
       });
       const socket = new WebSocket(url.replace("http", "ws") + "socket");
       socket.onopen = () => socket.send('{"ask": "record"}');
+      const frame = Object.assign(document.createElement("iframe"), { src: url + "cutout/a" });
       return Promise.all([
         opens(socket, "open"),
         fetch(url).then(() => true, () => false),
         opens(Object.assign(new Image(), { src: url + "static/icon.svg" }), "load"),
-        opens(document.body.appendChild(Object.assign(document.createElement("iframe"), { src: url + "cutout/a" })), "load"),
+        opens(document.body.appendChild(frame), "load"),
       ]);
     }"""
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as site:
         threading.Thread(target=site.serve_forever, daemon=True).start()
-        for host in ("127.0.0.1", "localhost"):  # to a browser, the same site on another port, and another site
+        for host in (
+            "127.0.0.1",
+            "localhost",
+        ):  # to a browser, the same site on another port, and another site
             with browser.new_page() as page:
                 page.goto(f"http://{host}:{site.server_port}/")
                 assert page.evaluate(attempts, studio.url)[:3] == [False] * 3
@@ -160,16 +173,24 @@ def test_another_site_can_neither_see_nor_command(studio, browser, tmp_path):
 def test_sixteen_cameras_fit_a_tablet(studio, visit, screen):
     images = {f"cam{number:02d}": plain(15 * number) for number in range(16)}
     page = visit(studio.url, **TABLET | {"viewport": {"width": screen[0], "height": screen[1]}})
-    with bare_node(studio.frames, studio.masks), Cameras(studio.frames, images), NodeControl(studio.masks) as node:
+    with (
+        bare_node(studio.frames, studio.masks),
+        Cameras(studio.frames, images),
+        NodeControl(studio.masks) as node,
+    ):
         wait_until(lambda: node.status()["segmented"])
         expect(page.locator(".view[data-frame]")).to_have_count(16)
         wait_for_colour(page, "cam15", 225)
         for least_width in (150, 80):
-            boxes = page.locator(".view").evaluate_all("views => views.map(view => view.getBoundingClientRect().toJSON())")
+            boxes = page.locator(".view").evaluate_all(
+                "views => views.map(view => view.getBoundingClientRect().toJSON())"
+            )
             covered = np.zeros(screen[::-1], int)
             for box in boxes:
                 covered[int(box["top"]) : int(box["bottom"]), int(box["left"]) : int(box["right"])] += 1
-            assert covered.max() == 1 and covered.sum() >= 0.99 * sum(box["width"] * box["height"] for box in boxes)
+            assert covered.max() == 1 and covered.sum() >= 0.99 * sum(
+                box["width"] * box["height"] for box in boxes
+            )
             assert min(box["width"] for box in boxes) > least_width
             view_of(page, "cam03").tap()
         assert page.evaluate("[document.body.scrollWidth, document.body.scrollHeight]") == list(screen)

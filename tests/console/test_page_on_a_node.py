@@ -8,12 +8,12 @@ import cv2
 import numpy as np
 import pytest
 from console_kit import TABLET, Cameras, pixels_of, press, running_console, shown, shown_iou
-from engine_kit import iou, segment
+from engine_kit import iou, same_masks, segment
 from playwright.sync_api import expect
-from streaming_kit import running_node, wait_until
+from streaming_kit import running_node, started, wait_until
 
 from bench.browser import drag, spine, view_of
-from mvos_stream import NodeControl, Recording, Take
+from mvos_stream import MaskSubscriber, NodeControl, Take
 from mvos_stream.media.images import read_image
 from mvos_stream.media.synthetic import Scene
 
@@ -86,10 +86,12 @@ def test_the_picture_updates_in_each_mode_and_a_click_enlarges_it(page, cameras)
     expect(view_of(page, THIRD)).to_be_in_viewport(ratio=1)
     expect(page.locator("#health tbody tr").first).to_have_text(re.compile(rf"{FIRST}\d+\.\d-?\d+[01]\.\d\d"))
     expect(page.locator("#latency-now")).to_have_text(re.compile(r"\d+ ms"))
-    assert (pixels_of(page.locator("#plan"))[..., 1].astype(int) - pixels_of(page.locator("#plan"))[..., 2] > 80).sum() > 30
+    assert (
+        pixels_of(page.locator("#plan"))[..., 1].astype(int) - pixels_of(page.locator("#plan"))[..., 2] > 80
+    ).sum() > 30
 
 
-def test_a_stroke_changes_the_other_views_and_segment_repeats_it_from_the_recording(page, studio):
+def test_a_stroke_changes_the_other_views_is_kept_with_the_recording_and_undone(page, studio):
     out = studio.folder / "mvos-console"
     press(page, "Record")
     expect(page.locator("#record")).to_have_text(re.compile("Stop 0:"))
@@ -101,10 +103,8 @@ def test_a_stroke_changes_the_other_views_and_segment_repeats_it_from_the_record
 
     (recording,) = out.glob("*.mcap")
     strokes, take = out / f"{recording.stem}-strokes", Take(recording)
-    live = list(Recording(recording).results())[-1]
     again = segment(None, take.backgrounds, take, take.rig, strokes=strokes)[-1]
-    assert live.index == again.index and all(iou(again.masks[name], TRUTH[name]) < 0.6 for name in NAMES)
-    assert all(((again.masks[name] > 127) != (live.masks[name] > 127)).mean() < 0.004 for name in NAMES)
+    assert all(iou(again.masks[name], TRUTH[name]) < 0.6 for name in NAMES)
     (saved,) = out.glob(f"strokes*/{FIRST}/*.png")
     assert saved.read_bytes() == (strokes / FIRST / saved.name).read_bytes()
 
@@ -114,15 +114,47 @@ def test_a_stroke_changes_the_other_views_and_segment_repeats_it_from_the_record
     assert not list(out.rglob("*.png"))
 
 
+def test_segment_gives_the_very_masks_of_a_replay_from_its_saved_strokes(studio, orders, visit, tmp_path):
+    take, page = Take(SCENE.write(tmp_path)), visit(studio.url)
+    press(page, "Background")
+    with (
+        MaskSubscriber(studio.masks, buffer=1, timeout=30) as subscriber,
+        started("replay", take.path, "--to", studio.frames, "--lossless"),
+    ):
+        results = [next(subscriber) for _ in range(3)]  # the replay now waits for us
+        wait_until(lambda: orders.status()["pending"] and not orders.status()["busy_ms"])
+        newest = orders.preview({}).index
+        expect(view_of(page, FIRST)).to_have_attribute("data-frame", str(newest))
+        drag(page, view_of(page, FIRST), spine(SCENE.truth(newest)[FIRST]))
+        for result in subscriber:
+            results.append(result)
+            page.wait_for_timeout(0 if page.locator("#toast").is_visible() else 300)
+    strokes = page.locator("#toast").text_content().removesuffix(".").partition("saved it in ")[2]
+    assert same_masks(results, segment(SCENE, take.backgrounds, take, strokes=strokes, soft=True))
+    assert iou(results[-1].masks[THIRD] > 127, SCENE.truth(results[-1].index)[THIRD] > 0) < 0.7
+    press(page, "Undo")
+    expect(page.locator("#toast")).to_contain_text("Undid")
+
+
 def test_a_finger_brings_back_what_the_plates_hide_and_a_new_plate_mends_them(studio, cameras, orders, visit):
     orders.take_plate()
     page = visit(studio.url, **TABLET)
     page.get_by_role("button", name="Matte").tap()
     page.get_by_role("button", name="Subject").tap()
-    wait_until(lambda: shown(page, SECOND, SCENE.size).max() < 10 and view_of(page, FIRST).get_attribute("data-frame"))
+    wait_until(
+        lambda: (
+            shown(page, SECOND, SCENE.size).max() < 10 and view_of(page, FIRST).get_attribute("data-frame")
+        )
+    )
     box, touch = view_of(page, FIRST).bounding_box(), page.context.new_cdp_session(page)
-    points = [{"x": box["x"] + x * box["width"], "y": box["y"] + y * box["height"]} for x, y in spine(TRUTH[FIRST])]
-    for kind, at in [("touchStart", points[:1]), *(("touchMove", [one]) for one in points[1:]), ("touchEnd", [])]:
+    points = [
+        {"x": box["x"] + x * box["width"], "y": box["y"] + y * box["height"]} for x, y in spine(TRUTH[FIRST])
+    ]
+    for kind, at in [
+        ("touchStart", points[:1]),
+        *(("touchMove", [one]) for one in points[1:]),
+        ("touchEnd", []),
+    ]:
         touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": at})
     wait_for_masks(page, lambda score: score > 0.3)
 
@@ -158,7 +190,10 @@ def test_the_box_is_dragged_in_the_plan_and_drawn_in_every_view(page, studio, or
     page.get_by_label("highest z").fill("91")
     page.keyboard.press("Enter")
     expect(page.locator("#toast")).to_contain_text("no two cameras see the volume's box")
-    while page.locator("#undo").get_attribute("title").startswith("Undo the change of the box") and orders.status()["volume"]:
+    while (
+        page.locator("#undo").get_attribute("title").startswith("Undo the change of the box")
+        and orders.status()["volume"]
+    ):
         revision = orders.status()["revision"]
         press(page, "Undo")
         wait_until(lambda before=revision: orders.status()["revision"] > before)
@@ -175,7 +210,9 @@ def test_an_ignore_region_is_painted_erased_and_undone(page, studio, orders):
     wait_for_masks(page, lambda score: score > 0.8, [SECOND, THIRD])
     painted = share_ignored()
     wait_until((studio.folder / "state" / "ignore" / f"{FIRST}.png").exists)
-    assert np.array_equal(read_image(studio.folder / "state" / "ignore" / f"{FIRST}.png", 0), orders.ignored(FIRST))
+    assert np.array_equal(
+        read_image(studio.folder / "state" / "ignore" / f"{FIRST}.png", 0), orders.ignored(FIRST)
+    )
     press(page, "Erase")
     drag(page, view_of(page, FIRST), spine(TRUTH[FIRST]))
     wait_for_masks(page, lambda score: score > 0.8)
@@ -188,7 +225,9 @@ def test_a_mixer_gets_the_matte_and_a_transparent_cut_out_until_the_masks_stop(s
     matte, cutout = (visit(f"{studio.url}{kind}/{SECOND}").locator("canvas") for kind in ("matte", "cutout"))
     with Cameras(studio.frames, FIGURE.images):
         for canvas in (matte, cutout):
-            wait_until(lambda one=canvas: iou(pixels_of(one, SCENE.size)[..., 3] > 127, TRUTH[SECOND] > 0) > 0.8)
+            wait_until(
+                lambda one=canvas: iou(pixels_of(one, SCENE.size)[..., 3] > 127, TRUTH[SECOND] > 0) > 0.8
+            )
         picture = pixels_of(cutout)
         alpha = picture[..., 3]
         assert alpha.shape == SCENE.size[::-1] and ((alpha > 0) & (alpha < 255)).any()

@@ -53,13 +53,19 @@ def test_a_take_is_stepped_played_corrected_exported_and_opened_again(tmp_path, 
         press(page, "Box")
         page.get_by_label("highest z").fill("1.9")
         page.keyboard.press("Enter")
-        expect(page.locator("#saved")).to_have_text(re.compile(r"--strokes .*--ignore .*--volume .*,1\.9$", re.S))
+        expect(page.locator("#saved")).to_have_text(
+            re.compile(r"--strokes .*--ignore .*--volume .*,1\.9$", re.S)
+        )
         words = page.locator("#saved").text_content().split()[3:]
         press(page, "Export")
         expect(page.locator("#notice")).to_contain_text("The last export is in")
 
     given = dict(zip(words[::2], words[1::2], strict=True))
-    options = {"strokes": tmp_path / given["--strokes"], "ignore": tmp_path / given["--ignore"], "volume": given["--volume"]}
+    options = {
+        "strokes": tmp_path / given["--strokes"],
+        "ignore": tmp_path / given["--ignore"],
+        "volume": given["--volume"],
+    }
     (export,) = tmp_path.glob("mvos-console/take-*/exports/*-png")
     results = segment(SCENE, Take(take).backgrounds, Take(take), **options)
     for result in results:
@@ -72,7 +78,12 @@ def test_a_take_is_stepped_played_corrected_exported_and_opened_again(tmp_path, 
         assert page.locator("#saved").text_content().split()[3:] == words
         press(page, "Matte")
         is_at(5, *["ArrowRight"] * 5)
-        wait_until(lambda: (shown(page, FIRST, SCENE.size)[..., 2].astype(int) - shown(page, FIRST, SCENE.size)[..., 0] > 100).any())
+        wait_until(
+            lambda: (
+                shown(page, FIRST, SCENE.size)[..., 2].astype(int) - shown(page, FIRST, SCENE.size)[..., 0]
+                > 100
+            ).any()
+        )
         page.get_by_text("Saved corrections").click()
         press(page, "Remove this frame's strokes")
         wait_until(lambda: shown_iou(page, THIRD, truth[THIRD]) > 0.8)

@@ -9,7 +9,16 @@ import cv2
 import numpy as np
 import pytest
 from engine_kit import RED, iou, stroke_down
-from streaming_kit import NAMES, PATIENCE_S, SCENE, finished, free_addresses, running_node
+from streaming_kit import (
+    NAMES,
+    PATIENCE_S,
+    SCENE,
+    finished,
+    free_addresses,
+    running_node,
+    started,
+    wait_until,
+)
 
 from mvos_stream import FramePublisher, InputError, MaskSubscriber, NodeControl
 
@@ -107,6 +116,57 @@ def test_strokes_reach_the_other_views_and_a_reset_forgets_them(node, tmp_path):
         assert control(node, "reset")[0] == 0 and stage.show(FIGURE) > 0.8
 
 
+def test_a_painted_stroke_names_its_frame_and_is_withdrawn(node):
+    with NodeControl(node.masks) as orders:
+        with filming(node) as stage:
+            assert stage.show(FIGURE) > 0.8
+            painted = orders.paint(NAMES[0], stroke_down(TRUTH[NAMES[0]], RED))
+            orders.withdraw(painted._replace(run=painted.run - 1))
+            assert stage.show(FIGURE) < 0.6
+            orders.withdraw(painted)
+            assert stage.show(FIGURE) > 0.8
+            preview = orders.preview({NAMES[1]: 999, "nobody": 9})
+            stage.show(FIGURE)
+        scores = {result.index: iou(result.masks[NAMES[0]], TRUTH[NAMES[0]]) for result in stage.results}
+        assert min(index for index in scores if scores[index] < 0.7) == painted.frame == painted.take_frame
+        (result,) = (result for result in stage.results if result.index == preview.index)
+        assert (
+            np.array_equal(preview.tiles[NAMES[1]].mask, result.masks[NAMES[1]]) and len(preview.tiles) == 1
+        )
+        x, y = SCENE.rig[NAMES[1]].project(preview.samples).round().astype(int).T
+        assert len(x) > 100 and cv2.dilate(TRUTH[NAMES[1]], np.ones((9, 9)))[y, x].mean() > 0.9 * 255
+        with pytest.raises(InputError, match="not applied: no frame of cam01"):
+            orders.paint(NAMES[0], stroke_down(TRUTH[NAMES[0]], RED))
+
+
+def test_a_stroke_on_a_looping_replay_gets_the_takes_own_frame_number(node, streamed_take):
+    with started("replay", streamed_take, "--to", node.frames, "--loop"), NodeControl(node.masks) as orders:
+        wait_until(lambda: (status := orders.status())["run"] and status["cameras"][NAMES[0]]["index"] > 30)
+        painted = orders.paint(NAMES[0], stroke_down(TRUTH[NAMES[0]], RED))
+    assert painted.frame > len(SCENE) and painted.take_frame == painted.frame % len(SCENE)
+
+
+def test_ignore_masks_act_at_once_survive_a_kill_and_are_forgotten(streamed_take, tmp_path):
+    (masks := tmp_path / "painted").mkdir()
+    cv2.imwrite(str(masks / f"{NAMES[0]}.png"), TRUTH[NAMES[0]])
+    with running_node(streamed_take, "--state", tmp_path) as node:
+        assert control(node, "ignore", masks) == (
+            0,
+            f"The ignore masks of {NAMES[0]} are set. It is saved.\n",
+        )
+    with (
+        running_node(streamed_take, "--state", tmp_path) as node,
+        filming(node) as stage,
+        NodeControl(node.masks) as orders,
+    ):
+        assert stage.show(FIGURE) == 0 and iou(stage.results[-1].masks[NAMES[1]], TRUTH[NAMES[1]]) > 0.7
+        assert orders.status()["ignored"] == [NAMES[0]] and not orders.ignored(NAMES[1]).any()
+        assert np.array_equal(orders.ignored(NAMES[0]), TRUTH[NAMES[0]])
+        orders.set_ignore(None)
+        assert stage.show(FIGURE) > 0.8
+    assert not list((tmp_path / "ignore").iterdir())
+
+
 def test_a_camera_that_sends_nothing_keeps_its_plate_and_is_named(wrong_take):
     with running_node(wrong_take) as node, filming(node, NAMES[:2]) as stage:
         stage.show(EMPTY)
@@ -123,6 +183,10 @@ def test_a_camera_that_sends_nothing_keeps_its_plate_and_is_named(wrong_take):
     [
         (lambda node: node.take_plate(["nobody"]), "no camera 'nobody'"),
         (lambda node: node.take_plate(NAMES[0]), "no frame of cam01 came"),
+        (lambda node: node.set_ignore({NAMES[0]: np.zeros((9, 9), np.uint8)}), "has size 9x9"),
+        (lambda node: node.set_ignore({NAMES[0]: np.zeros((120, 160))}), "must be a uint8 array"),
+        (lambda node: node.ignored("nobody"), "no camera 'nobody'"),
+        (lambda node: node.preview({NAMES[0]: 0}), "width must be from 1"),
         (lambda node: node.set_volume([0, 0, 0, 1, 1]), "two opposite corners"),
         (lambda node: node.set_volume([0, 0, 90, 1, 1, 91]), "camera"),
         (lambda node: node.send_strokes({NAMES[0]: np.zeros((9, 9, 3), np.uint8)}), "has size 9x9"),

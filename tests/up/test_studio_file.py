@@ -99,7 +99,7 @@ def test_other_ways_to_write_the_same_file(read, old, new):
         ("[node]\nbackgrond = 'x'", r"\[node\]: unknown key 'backgrond'.*'background'"),
         ("[[cameras]]\nname = 'a'", "unknown table 'cameras'.*'camera'"),
         (CAMERA + CAMERA + "fsp = 3", "number 2: unknown key 'fsp'.*'fps'"),
-        ("[console]\nzzz = 1", "there are from, port, keys"),
+        ("[console]\nzzz = 1", "there are from, keys, port, host, token-file, out, strokes"),
         ("rig = 'cameras.json'", r"belongs under \[node\]"),
         ("[console]\nversion = 1", "at the top"),
         ("version = 2\n[novelty]", "format version 2"),

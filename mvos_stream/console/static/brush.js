@@ -41,15 +41,20 @@ export class Brush {
     if (this.view || down.button !== 0 || view.frame === null) return;
     const [ask, tool, surface] = [this.#ask, this.#tool, view.element];
     const width = clamp(Math.round((this.#sizes[ask] * view.size[0]) / view.width), 1, 4096);
-    const ink = view.overlay.appendChild(svgElement("path", { class: "ink", stroke: colour(tool), "stroke-width": width }));
-    const over = new AbortController(), listen = (on, type, act) => on.addEventListener(type, act, { signal: over.signal });
+    const ink = view.overlay.appendChild(
+      svgElement("path", { class: "ink", stroke: colour(tool), "stroke-width": width }),
+    );
+    const over = new AbortController(),
+      listen = (on, type, act) => on.addEventListener(type, act, { signal: over.signal });
     let points = [];
 
     const add = (event) => {
       if (event.pointerId !== down.pointerId) return;
-      const box = surface.getBoundingClientRect(), scale = view.size[0] / box.width;
+      const box = surface.getBoundingClientRect(),
+        scale = view.size[0] / box.width;
       const [x, y] = [event.clientX - box.left, event.clientY - box.top].map((px, axis) =>
-        clamp(Math.floor(px * scale), -width, view.size[axis] + width));
+        clamp(Math.floor(px * scale), -width, view.size[axis] + width),
+      );
       const last = points.at(-1);
       if (last && Math.hypot(x - last.x, y - last.y) < STEP_PX * scale) return;
       if (points.length === MAX_POINTS) points = points.filter((_, at) => at % 2 === 0);
@@ -59,7 +64,16 @@ export class Brush {
     const end = async (isKept) => {
       over.abort();
       const column = (key) => points.map((point) => point[key]);
-      const sent = isKept && this.send(ask, { camera: view.name, tool, width, x: column("x"), y: column("y"), seen: column("seen") });
+      const sent =
+        isKept &&
+        this.send(ask, {
+          camera: view.name,
+          tool,
+          width,
+          x: column("x"),
+          y: column("y"),
+          seen: column("seen"),
+        });
       this.view = null;
       setTimeout(() => ink.remove(), (await sent) ? LINGER_MS : 0);
     };

@@ -59,7 +59,8 @@ let isProjecting = false;
 
 // One request at a time, for the box as it is by then.
 async function showBox() {
-  const cameras = [...grid.views.keys()], box = plan.isSet || plan.isEditable ? plan.box : null;
+  const cameras = [...grid.views.keys()],
+    box = plan.isSet || plan.isEditable ? plan.box : null;
   const wanted = JSON.stringify([box, cameras, state?.plan?.moves && picture?.key]);
   if (isProjecting || wanted === shownBox) return;
   isProjecting = true;
@@ -104,7 +105,8 @@ async function showPicture(facts, [samples, ...files]) {
 
 // Returns how long to wait until the next look.
 async function look() {
-  const began = performance.now(), fresh = isOutdated;
+  const began = performance.now(),
+    fresh = isOutdated;
   isOutdated = false;
   const answer = await link.ask("look", {
     views: grid.wanted,
@@ -128,7 +130,10 @@ async function watch() {
       if (!document.hidden) pauseMs = await look();
       else if (!link.isBusy) link.drop();
     } catch (error) {
-      const notice = error instanceof LostLink ? "The connection to the console is lost. Trying again." : `${error.message}.`;
+      const notice =
+        error instanceof LostLink
+          ? "The connection to the console is lost. Trying again."
+          : `${error.message}.`;
       showBar([notice], "", "", true);
       picture = null;
       isOutdated = false;

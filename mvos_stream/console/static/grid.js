@@ -52,7 +52,12 @@ class View {
   place({ left, top, width, height }) {
     const scale = Math.max(0, Math.min((width - GAP) / this.size[0], (height - GAP) / this.size[1]));
     const [across, down] = this.size.map((side) => Math.floor(side * scale));
-    const box = { left: left + (width - across) / 2, top: top + (height - down) / 2, width: across, height: down };
+    const box = {
+      left: left + (width - across) / 2,
+      top: top + (height - down) / 2,
+      width: across,
+      height: down,
+    };
     for (const [side, px] of Object.entries(box)) this.element.style[side] = `${Math.round(px)}px`;
     this.element.classList.toggle("tiny", across < TINY_PX);
     this.width = across;
@@ -78,8 +83,14 @@ function split({ width, height }, aspect, strip) {
   const beside = Math.min(width * (1 - strip), height * aspect);
   const above = Math.min(height * (1 - strip), width / aspect);
   return beside >= above * aspect
-    ? [{ left: 0, top: 0, width: beside, height }, { left: beside, top: 0, width: width - beside, height }]
-    : [{ left: 0, top: 0, width, height: above }, { left: 0, top: above, width, height: height - above }];
+    ? [
+        { left: 0, top: 0, width: beside, height },
+        { left: beside, top: 0, width: width - beside, height },
+      ]
+    : [
+        { left: 0, top: 0, width, height: above },
+        { left: 0, top: above, width, height: height - above },
+      ];
 }
 
 export class Grid {
@@ -105,7 +116,10 @@ export class Grid {
 
   get wanted() {
     const density = Math.min(devicePixelRatio, 1.5); // more would cost the node, and show little
-    return [...this.views.values()].map(({ name, width }) => ({ camera: name, width: Math.max(16, Math.round(width * density)) }));
+    return [...this.views.values()].map(({ name, width }) => ({
+      camera: name,
+      width: Math.max(16, Math.round(width * density)),
+    }));
   }
 
   list(cameras) {
@@ -129,7 +143,8 @@ export class Grid {
     const area = { left: 0, top: 0, width: byId("views").clientWidth, height: byId("views").clientHeight };
     const aspectOf = ({ size }) => size[0] / size[1];
     const small = [...this.views.values()].filter((view) => view !== this.large);
-    const [first, rest] = this.large && small.length ? split(area, aspectOf(this.large), stripFor(small.length)) : [area, area];
+    const [first, rest] =
+      this.large && small.length ? split(area, aspectOf(this.large), stripFor(small.length)) : [area, area];
     const aspect = small.map(aspectOf).sort((one, other) => one - other)[small.length >> 1];
     this.large?.place(first);
     cells(small.length, aspect, rest).forEach((cell, at) => small[at].place(cell));
@@ -139,7 +154,9 @@ export class Grid {
   }
 
   #turnTo(page) {
-    const all = this.#cameras, first = page * PER_PAGE, some = all.slice(first, first + PER_PAGE);
+    const all = this.#cameras,
+      first = page * PER_PAGE,
+      some = all.slice(first, first + PER_PAGE);
     this.#page = page;
     this.views = new Map(some.map(({ name }) => [name, this.views.get(name) ?? this.#newView(name)]));
     for (const { name, size } of some) this.views.get(name).resize(size);
@@ -147,7 +164,10 @@ export class Grid {
     byId("views").replaceChildren(...[...this.views.values()].map((view) => view.element));
     byId("pager").hidden = all.length <= PER_PAGE;
     [byId("earlier").disabled, byId("later").disabled] = [!page, first + PER_PAGE >= all.length];
-    setText(byId("pager").querySelector("span"), `Cameras ${first + 1} to ${first + some.length} of ${all.length}`);
+    setText(
+      byId("pager").querySelector("span"),
+      `Cameras ${first + 1} to ${first + some.length} of ${all.length}`,
+    );
     this.layOut();
   }
 

@@ -5,11 +5,21 @@ import { byId, colour, element, pen, setChildren, setText } from "./dom.js";
 const HISTORY_MS = 120_000;
 const BREAK_MS = 3000; // a longer pause between two readings is a gap in the line
 const fixed = (digits) => (value) => value?.toFixed(digits) ?? "–";
-const AGREEMENT = ["agreement", "agree", "How well its mask agrees with the other views, from 0 to 1", fixed(2)];
+const AGREEMENT = [
+  "agreement",
+  "agree",
+  "How well its mask agrees with the other views, from 0 to 1",
+  fixed(2),
+];
 const COLUMNS = {
   live: [
     ["rate", "fps", "Frames a second that reach the node", fixed(1)],
-    ["skew_ms", "skew ms", "How long after its instant a frame is taken", (ms) => fixed(0)(ms === null ? ms : Math.round(ms) + 0)],
+    [
+      "skew_ms",
+      "skew ms",
+      "How long after its instant a frame is taken",
+      (ms) => fixed(0)(ms === null ? ms : Math.round(ms) + 0),
+    ],
     ["dropped", "drops", "Frames that it left out, and instants that went on without it", fixed(0)],
     AGREEMENT,
   ],
@@ -18,7 +28,9 @@ const COLUMNS = {
 
 export const isDead = ({ state }) => ["absent", "silent", "late"].includes(state);
 export const troubleOf = ({ state, faults }) =>
-  isDead({ state }) ? { absent: "no signal", silent: "stopped", late: "too late" }[state] : faults.join(", ").replaceAll("-", " ");
+  isDead({ state })
+    ? { absent: "no signal", silent: "stopped", late: "too late" }[state]
+    : faults.join(", ").replaceAll("-", " ");
 
 export function showBar(notices, calm, summary, isLost) {
   const more = notices.length > 1 ? `(1 of ${notices.length}) ` : "";
@@ -30,10 +42,19 @@ export function showBar(notices, calm, summary, isLost) {
 }
 
 export function showCameras(kind, cameras) {
-  const columns = COLUMNS[kind], { tHead, tBodies: [body] } = document.querySelector("#health table");
-  setChildren(tHead, [kind], () => element("tr", {}, element("th"), ...columns.map(([, text, title]) => element("th", { title }, text))));
-  setChildren(body, cameras.map(({ name }) => [name, kind]), ([name]) =>
-    element("tr", {}, element("td", { title: name }, name), ...columns.map(() => element("td"))));
+  const columns = COLUMNS[kind],
+    {
+      tHead,
+      tBodies: [body],
+    } = document.querySelector("#health table");
+  setChildren(tHead, [kind], () =>
+    element("tr", {}, element("th"), ...columns.map(([, text, title]) => element("th", { title }, text))),
+  );
+  setChildren(
+    body,
+    cameras.map(({ name }) => [name, kind]),
+    ([name]) => element("tr", {}, element("td", { title: name }, name), ...columns.map(() => element("td"))),
+  );
   for (const [at, camera] of cameras.entries()) {
     const row = body.rows[at];
     row.className = isDead(camera) ? "dead" : troubleOf(camera) ? "trouble" : "";
@@ -59,7 +80,10 @@ export function showLatency(ms) {
   context.beginPath();
   for (const [number, { at, ms }] of readings.entries()) {
     const isJoined = number && at - readings[number - 1].at < BREAK_MS;
-    context[isJoined ? "lineTo" : "moveTo"](width * (1 - (now - at) / spanMs), (height - 4) * (1 - ms / top) + 2);
+    context[isJoined ? "lineTo" : "moveTo"](
+      width * (1 - (now - at) / spanMs),
+      (height - 4) * (1 - ms / top) + 2,
+    );
   }
   context.stroke();
 }

@@ -27,7 +27,8 @@ export class Link {
   // Resolves to the answer, whose `parts` are ArrayBuffers.
   async ask(ask, fields = {}) {
     if (!this.#socket) this.#dial();
-    const socket = this.#socket, id = ++this.#asked;
+    const socket = this.#socket,
+      id = ++this.#asked;
     const answer = new Promise((resolve, reject) => this.#waiting.set(id, { resolve, reject }));
     this.#opened.then(() => socket === this.#socket && socket.send(JSON.stringify({ ...fields, ask, id })));
     return answer;
@@ -38,7 +39,8 @@ export class Link {
     if (!socket) return;
     this.#socket = socket.onclose = socket.onmessage = null;
     socket.close();
-    for (const { reject } of this.#waiting.values()) reject(new LostLink("the connection to the console is lost"));
+    for (const { reject } of this.#waiting.values())
+      reject(new LostLink("the connection to the console is lost"));
     this.#waiting.clear();
   }
 

@@ -5,14 +5,18 @@ import { decodeJpeg, Link } from "./link.js";
 
 const RETRY_MS = 500;
 const [kind, camera] = location.pathname.split("/").slice(-2).map(decodeURIComponent);
-const canvas = document.querySelector("canvas"), context = canvas.getContext("2d"), link = new Link();
+const canvas = document.querySelector("canvas"),
+  context = canvas.getContext("2d"),
+  link = new Link();
 let drawn = [0, 0, 0, 0];
 
 // White, with the matte as its alpha. The runs are those of the stream's protocol.
 function matteOf(runs, isSoft, width, height) {
   const count = runs.byteLength / (isSoft ? 5 : 4);
-  const lengths = new Uint32Array(runs, 0, count), levels = new Uint8Array(runs, 4 * count);
-  const image = new ImageData(width, height), pixels = new Uint32Array(image.data.buffer);
+  const lengths = new Uint32Array(runs, 0, count),
+    levels = new Uint8Array(runs, 4 * count);
+  const image = new ImageData(width, height),
+    pixels = new Uint32Array(image.data.buffer);
   for (let run = 0, at = 0; run < count; at += lengths[run++]) {
     const level = isSoft ? levels[run] : 255 * (run % 2);
     if (level) pixels.fill((level << 24) | 0xffffff, at, at + lengths[run]);
@@ -42,7 +46,7 @@ function entitle(trouble) {
 const ask = () => link.ask("output", { camera, cutout: kind === "cutout" }).catch((error) => ({ error }));
 
 document.documentElement.className = kind;
-for (let next = ask(); ; ) {
+for (let next = ask(); ;) {
   const answer = await next;
   next = answer.error ? sleep(RETRY_MS).then(ask) : ask(); // it travels while this one is drawn
   entitle(answer.error?.message ?? (answer.size ? "" : "no masks are coming"));

@@ -51,7 +51,10 @@ export class Timeline {
 
   toSuspect(direction) {
     const starts = this.#take.suspects.map(([first]) => first);
-    const found = direction > 0 ? starts.find((first) => first > this.#place) : starts.findLast((first) => first < this.#place);
+    const found =
+      direction > 0
+        ? starts.find((first) => first > this.#place)
+        : starts.findLast((first) => first < this.#place);
     if (starts.length) this.go(found ?? starts.at(direction > 0 ? 0 : -1));
   }
 
@@ -60,9 +63,12 @@ export class Timeline {
     byId("place").max = take.count - 1;
     byId("next-suspect").disabled = !take.suspects.length;
     this.#set(this.#place);
-    const lines = take.suspectLines.length ? take.suspectLines : [[null, take.done === take.count ? "None." : "None so far."]];
+    const lines = take.suspectLines.length
+      ? take.suspectLines
+      : [[null, take.done === take.count ? "None." : "None so far."]];
     setChildren(byId("suspects"), lines, ([place, text]) =>
-      element("li", {}, place === null ? text : element("button", { onclick: () => this.go(place) }, text)));
+      element("li", {}, place === null ? text : element("button", { onclick: () => this.go(place) }, text)),
+    );
     this.#draw();
   }
 
@@ -76,11 +82,17 @@ export class Timeline {
   }
 
   #draw() {
-    const { context, width, height } = pen(byId("marks")), { count, suspects, strokes, done } = this.#take;
+    const { context, width, height } = pen(byId("marks")),
+      { count, suspects, strokes, done } = this.#take;
     const xOf = (place) => clamp(THUMB / 2 + (place / Math.max(count - 1, 1)) * (width - THUMB), 0, width);
     const fill = (style, first, last, top, share) => {
       context.fillStyle = style;
-      context.fillRect(xOf(first - 0.5), top * height, Math.max(xOf(last + 0.5) - xOf(first - 0.5), 2), share * height);
+      context.fillRect(
+        xOf(first - 0.5),
+        top * height,
+        Math.max(xOf(last + 0.5) - xOf(first - 0.5), 2),
+        share * height,
+      );
     };
     const [back, line, warn, subject] = ["back", "line", "warn", "subject"].map(colour);
     fill(back, 0, count, 0.1, 0.8);
