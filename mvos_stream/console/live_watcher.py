@@ -12,11 +12,13 @@ from mvos_stream.studio.report import troubles_of
 from mvos_stream.wire.control import NodeControl
 from mvos_stream.wire.messages import Fields
 from mvos_stream.wire.preview import read_widths
+from mvos_stream.wire.states import State
 
 PATIENCE_S = 2.0
 # Between pictures: while the engine works for the easy share of the time or less, and from the full share up.
 QUICK_S, SLOW_S = 1 / 15, 1 / 3
 EASY_LOAD, FULL_LOAD = 0.5, 0.8
+STUCK_S = 2.0
 _SHOWN = ("state", "faults", "size", "rate", "skew_ms", "agreement")
 
 
@@ -53,13 +55,8 @@ class LiveWatcher(Watcher):
             notice = f"The node cannot be reached ({self._trouble}). Trying again."
             return state | {"lost": True, "notices": [notice, *state["notices"]]}
         cameras = status["cameras"]
-        troubles = [
-            f"{name}{trouble}." for name, camera in cameras.items() for trouble in troubles_of(camera)
-        ]
-        is_idle = all(camera["state"] == "absent" for camera in cameras.values())
-        notices = ["No frames are coming: start the cameras, or a replay."] if is_idle else troubles
         return state | {
-            "notices": state["notices"] + notices,
+            "notices": state["notices"] + _troubles(status),
             "cameras": [
                 {key: camera[key] for key in _SHOWN}
                 | {"name": name, "dropped": camera["dropped"] + camera["missing"]}
@@ -94,6 +91,19 @@ class LiveWatcher(Watcher):
         self._node.close()
         if self._output:
             self._output.close()
+
+
+def _troubles(status: Json) -> list[str]:
+    cameras = status["cameras"]
+    if all(camera["state"] == State.ABSENT for camera in cameras.values()):
+        return ["No frames are coming: start the cameras, or a replay."]
+    if status["busy_ms"] > 1000 * STUCK_S:
+        return [
+            f"The engine has been at one instant for {status['busy_ms'] // 1000} s, so these pictures are old."
+        ]
+    if status["pending"] > 1 and not status["subscribers"] and not status["busy_ms"] and not status["rate"]:
+        return ["A lossless replay waits for a subscriber: press Record, or start mvos record."]
+    return [f"{name}{trouble}." for name, camera in cameras.items() for trouble in troubles_of(camera)]
 
 
 def _calm(status: Json) -> str:

@@ -20,7 +20,7 @@ class Recorder:
         self.path = Recordings(folder, ".mcap" if has_rig else "").unused_path(datetime.now())
         words = ["record", f"--from={address}", f"--out={self.path}", *([f"--keys={keys}"] if keys else [])]
         self._process, self._began_at = start_command(words), time.monotonic()
-        self._last_words = ""
+        self._last_words, self._was_stopped = "", False
         self._reader = threading.Thread(target=self._read, name="recorder", daemon=True)
         self._reader.start()
 
@@ -36,7 +36,7 @@ class Recorder:
 
     @property
     def failure(self) -> str | None:
-        if self.is_running or not self._process.returncode:
+        if self.is_running or not self._process.returncode or (self._was_stopped and not self.path.exists()):
             return None
         return f"The recording to {self.path} broke off: {self._last_words or 'the recorder was killed'}"
 
@@ -50,6 +50,7 @@ class Recorder:
 
     def stop(self) -> str:
         assert self._process.stdin
+        self._was_stopped = True
         self._process.stdin.close()
         self._reader.join()  # it exits by force if it must
         if not self.path.exists():
