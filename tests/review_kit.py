@@ -49,12 +49,24 @@ def masks_of_segment(take, folder, out="out", **options):
     return masks_in(folder / out)
 
 
-def paint_out(review, folder, index, camera="cam01"):
-    """A background stroke over all of a view's subject. Returns the file."""
-    mask = until(lambda: review.frame(index).result).masks[camera]
-    assert mask.any()
+def paint(review, folder, index, area, camera="cam01"):
+    """A background stroke over an area. Returns the file."""
     path = mask_path(folder / "strokes", camera, index)
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_image(path, np.where(mask[..., None] > 0, RED, 0).astype(np.uint8))
+    write_image(path, np.where(area[..., None] > 0, RED, 0).astype(np.uint8))
     review.strokes_changed(index)
     return path
+
+
+def paint_out(review, folder, index, camera="cam01"):
+    mask = until(lambda: review.frame(index).result).masks[camera]
+    assert mask.any()
+    return paint(review, folder, index, mask, camera)
+
+
+def ignore_top_half(review, folder):
+    mask = np.zeros(review.frame(review.indices[-1]).instant.images["cam01"].shape[:2], np.uint8)
+    mask[: len(mask) // 2] = 255
+    (folder / "ignore").mkdir(exist_ok=True)
+    write_image(folder / "ignore/cam01.png", mask)
+    review.ignore_changed()

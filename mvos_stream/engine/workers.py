@@ -1,8 +1,10 @@
 """Per-view work, spread over the cores."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from typing import Any, Self, TypeVar
 
@@ -13,6 +15,18 @@ Later = TypeVar("Later")
 Job = Callable[[], object]
 
 FULL_SIZE = 4  # jobs at once that each hold a frame which is read on demand
+
+_check: ContextVar[Job] = ContextVar("check", default=lambda: None)
+
+
+@contextmanager
+def interruptible(check: Job) -> Iterator[None]:
+    """Call `check` before each job that this thread hands out. If it raises, the engine is of no more use."""
+    token = _check.set(check)
+    try:
+        yield
+    finally:
+        _check.reset(token)
 
 
 class Workers:
@@ -62,6 +76,7 @@ class Workers:
 
     def _do(self, jobs: deque[Job], at_once: int | None = None) -> None:
         """The caller works too, which spares a hand-over of the GIL."""
+        check = _check.get()
 
         def work() -> None:
             while True:
@@ -70,6 +85,7 @@ class Workers:
                 except IndexError:
                     return
                 try:
+                    check()
                     job()
                 except BaseException:
                     jobs.clear()  # or an error, or Ctrl-C, would wait for hundreds of photographs

@@ -58,7 +58,7 @@ def strokes_in(paths: Mapping[str, Path]) -> Mapping[str, Image]:
 
 
 def check_strokes(path: Path, camera: Camera) -> None:
-    camera.check_image(read_strokes(path), str(path))
+    camera.check_image(read_image(path), str(path))
 
 
 def read_strokes(path: Path) -> Image:

@@ -11,8 +11,9 @@ from mvos_stream.core.instant import Instant, Result
 from mvos_stream.jobs.review.settings import Settings
 from mvos_stream.segmenter import Segmenter
 
-BUDGET_BYTES = 300 << 20
+BUDGET_BYTES = 400 << 20
 LEAST_SPACING = 8  # frames
+FOR_THE_OPERATOR = 2  # checkpoints for which a pass leaves room
 
 
 def copied(segmenter: Segmenter) -> tuple[Segmenter, int]:
@@ -63,7 +64,8 @@ class Checkpoints:
         return self._runs[max(usable)]
 
     def is_due(self, run: Run) -> bool:
-        spacing = len(self._frames) * max(self._bytes.values()) / BUDGET_BYTES
+        room = BUDGET_BYTES / max(self._bytes.values()) - FOR_THE_OPERATOR
+        spacing = len(self._frames) / max(room, 1)
         return run.next - self.latest(run.next).next >= max(spacing, LEAST_SPACING)
 
     def keep(self, run: Run) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mvos_stream.core.instant import Instant, Result
-from mvos_stream.jobs.review.footage import checked
+from mvos_stream.engine.workers import interruptible
 from mvos_stream.jobs.review.orders import Interrupted
 from mvos_stream.jobs.review.settings import Settings
 from mvos_stream.jobs.review.store import Store, unpacked
@@ -65,7 +65,7 @@ class Exporting:
 
     def _run(self, job: Callable[[], object]) -> None:
         try:
-            with self._held:
+            with self._held, interruptible(self._check):
                 job()
             self.state = replace(self.state, total=self.state.done, is_running=False)
         except Exception as error:
@@ -76,7 +76,7 @@ class Exporting:
         with closing(iter(take)) as instants:
             for instant in instants:
                 self._check()
-                yield checked(instant, self._check)
+                yield instant
                 self._steps += 1
                 self.state = replace(self.state, done=self._steps // self._passes)
 

@@ -6,13 +6,10 @@ from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, suppress
 from copy import copy
-from dataclasses import replace
 from math import prod
 
-from mvos_stream.core.arrays import Image
 from mvos_stream.core.errors import InputError
 from mvos_stream.core.instant import Instant
-from mvos_stream.core.on_demand import OnDemand
 from mvos_stream.jobs.review.timeline import END, Timeline
 from mvos_stream.take import Take
 
@@ -21,8 +18,6 @@ RECENT_BYTES, MOST_RECENT = 200 << 20, 64
 # its frame, on a jump and on a step back.
 READ_THROUGH, BEFORE_JUMP, BEFORE_STEP_BACK = 48, 2, 24
 CHECK_EVERY_S = 0.01
-
-Check = Callable[[], None]  # raises if the work is no longer wanted
 
 
 def frame_numbers(take: Take) -> Sequence[int]:
@@ -45,17 +40,6 @@ def frame_numbers(take: Take) -> Sequence[int]:
     return found
 
 
-def checked(instant: Instant, check: Check) -> Instant:
-    """A large set of photographs takes minutes, so that is stopped at the next one that is read."""
-
-    def read(name: str) -> Image:
-        check()
-        return instant.images[name]
-
-    is_large = isinstance(instant.images, OnDemand)
-    return replace(instant, images=OnDemand(instant.images, read)) if is_large else instant
-
-
 class Footage:
     """Threads may call it at once. It takes the frames that prove to be missing off the timeline."""
 
@@ -67,7 +51,7 @@ class Footage:
         self._recent: OrderedDict[int, Instant] = OrderedDict()
         self._recent_lock, self._reader_lock = threading.Lock(), threading.Lock()
         self._reader: Generator[Instant, None, None] | None = None
-        self._next = END  # no frame below it is still to come from the reader
+        self._next = self._stop = END  # the range of the frames that are still to come from the reader
 
     def instant(self, index: int) -> Instant:
         """The nearest. Raises InputError if it is damaged."""
@@ -80,15 +64,15 @@ class Footage:
                 raise InputError(f"{self._take.path}: frame {nearest} is missing")
         return instant
 
-    def onwards(self, start: int, check: Check) -> Generator[Instant, None, None]:
-        """Recent ones come first, with no seek. Seeks are left to a thread, so that `check` is heeded."""
+    def onwards(self, start: int, check: Callable[[], None]) -> Generator[Instant, None, None]:
+        """Recent ones come first, with no seek. Seeks are left to a thread, so that `check` may raise."""
         for index in self._timeline.between(start, END):
             if not (instant := self._recalled(index)):
                 break
-            yield checked(instant, check)
+            yield instant
         else:
             return
-        reader, thread = self._from(index), ThreadPoolExecutor(1, "seek")
+        reader, thread = self._between(index, END), ThreadPoolExecutor(1, "seek")
         try:
             while True:
                 job = thread.submit(next, reader, None)
@@ -96,7 +80,7 @@ class Footage:
                     check()
                 if not (instant := job.result()):
                     return
-                yield checked(instant, check)
+                yield instant
         finally:
             thread.submit(reader.close)
             thread.shutdown(wait=False)
@@ -114,13 +98,21 @@ class Footage:
 
     def _read(self, index: int) -> Instant | None:
         with suppress(InputError):  # the damage may be in a frame on the way
-            if self._next > index or index - self._next > (1 if self._seeks_freely else READ_THROUGH):
-                is_step_back = any(near in self._recent for near in self._timeline.around(index, 0, 2))
-                before = min(BEFORE_STEP_BACK if is_step_back else BEFORE_JUMP, self._room - 1)
-                self._seek(index if self._seeks_freely else self._timeline.around(index, before, 0)[0])
+            if not 0 <= index - self._next <= READ_THROUGH * (not self._seeks_freely):
+                self._approach(index)
             return self._read_on(index)
-        self._seek(index)
+        self._seek(index, END)
         return self._read_on(index)
+
+    def _approach(self, index: int) -> None:
+        if self._seeks_freely:  # reading ahead pays only if the frames come in turn
+            self._seek(
+                index, END if index - 1 in self._recent and index + 1 not in self._recent else index + 1
+            )
+            return
+        is_step_back = any(near in self._recent for near in self._timeline.around(index, 0, 2))
+        before = min(BEFORE_STEP_BACK if is_step_back else BEFORE_JUMP, self._room - 1)
+        self._seek(self._timeline.around(index, before, 0)[0], END)
 
     def _read_on(self, index: int) -> Instant | None:
         self._next = END  # unless it goes well
@@ -131,25 +123,25 @@ class Footage:
                 if len(self._recent) > self._room:
                     self._recent.popitem(last=False)
             if instant.index >= index:
-                self._next = instant.index + 1
+                self._next = instant.index + 1 if instant.index + 1 < self._stop else END
                 return instant if instant.index == index else None
         return None
 
-    def _seek(self, start: int) -> None:
+    def _seek(self, start: int, stop: int) -> None:
         self._close_reader()
-        self._reader = self._from(start)
+        self._reader, self._stop = self._between(start, stop), stop
 
     def _close_reader(self) -> None:
         if self._reader:
             self._reader.close()
         self._reader, self._next = None, END
 
-    def _from(self, start: int) -> Generator[Instant, None, None]:
+    def _between(self, start: int, stop: int) -> Generator[Instant, None, None]:
         rest = copy(self._take)
-        rest.indices = range(start, rest.indices.stop)
+        rest.indices = range(start, min(stop, rest.indices.stop))
         with closing(iter(rest)) as instants:
             for instant in instants:
                 self._timeline.drop(start, instant.index)
                 start = instant.index + 1
                 yield instant
-        self._timeline.drop(start, END)
+        self._timeline.drop(start, stop)

@@ -19,6 +19,10 @@ class Change(NamedTuple):
     first_stroked: int = END
     is_everywhere: bool = False  # of the ignore masks or the volume
 
+    def spares(self, stop: int) -> bool:
+        """Whether an engine that has had the frames below `stop` is still right."""
+        return not self.is_everywhere and stop <= self.first_stroked
+
 
 @dataclass(frozen=True)
 class Progress:
@@ -36,6 +40,7 @@ class Orders:
         self.pending: Change | None = Change(is_everywhere=True)
         self.is_stopped = False
         self.focus, self._rests_at = timeline.indices[0], 0.0
+        self.visit = 0  # counts the operator's moves
         self._doing, self._share = "starting", 0.0
         self._error: str | None = None
 
@@ -43,6 +48,7 @@ class Orders:
         with self.lock:
             if index != self.focus:
                 self.focus, self._rests_at = index, time.monotonic() + REST_S
+                self.visit += 1
                 self.lock.notify()
 
     def change(self, settings: Settings, stroked: int | None = None) -> None:
@@ -90,15 +96,20 @@ class Orders:
         if self.pending is not None or self.is_stopped:
             raise Interrupted
 
+    def check_for(self, stop: int) -> None:
+        """As `check`, unless the frames below `stop` are worth finishing first."""
+        if self.is_stopped or ((change := self.pending) and not change.spares(stop)):
+            raise Interrupted
+
     def report(self, doing: str, share: float, error: str | None = None) -> None:
         with self.lock:
             if self.pending is None:
                 self._doing, self._share, self._error = doing, share, error
 
     def wait_for_rest(self, besides: int | None) -> None:
-        """Until the operator rests on a frame other than this one."""
+        """Until the operator rests on a frame, on another visit than this one."""
         with self.lock:
             self.check()
-            while self.focus == besides or not self.is_resting:
-                self.lock.wait(None if self.focus == besides else self._rests_at - time.monotonic())
+            while self.visit == besides or not self.is_resting:
+                self.lock.wait(None if self.visit == besides else self._rests_at - time.monotonic())
                 self.check()

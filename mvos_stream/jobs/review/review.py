@@ -121,7 +121,8 @@ class Review:
         with self._changing:
             settings = self._orders.settings
             others = {number: strokes for number, strokes in settings.strokes.items() if number != index}
-            self._orders.change(replace(settings, strokes={**others, **self._strokes.read(index)}), index)
+            strokes = {**others, **self._strokes.read(index)}
+            self._orders.change(replace(settings, strokes=strokes), self._timeline.nearest(index))
 
     def ignore_changed(self) -> None:
         with self._changing:

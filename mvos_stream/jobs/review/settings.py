@@ -9,7 +9,7 @@ from mvos_stream.core.arrays import Image, Mask
 from mvos_stream.core.errors import InputError
 from mvos_stream.core.options import Options
 from mvos_stream.jobs.segment import check_stroked_frames, segmenter_for
-from mvos_stream.media.files import IMAGE_SUFFIXES, files_in
+from mvos_stream.media.files import IMAGE_SUFFIXES, files_in, written_whole
 from mvos_stream.media.ignore import load_ignored
 from mvos_stream.media.strokes import check_strokes, stroke_files, strokes_in
 from mvos_stream.segmenter import Segmenter
@@ -58,7 +58,8 @@ class StrokeCopies:
         copy = self._copies / f"{sha256(content).hexdigest()}-{camera.size[0]}x{camera.size[1]}{path.suffix}"
         if not copy.exists():
             check_strokes(path, camera)
-            copy.write_bytes(content)
+            with written_whole(copy) as partial:
+                partial.write_bytes(content)
         return copy
 
 

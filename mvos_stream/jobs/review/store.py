@@ -22,8 +22,8 @@ def packed(result: Result) -> bytes:
 
 def unpacked(content: bytes, instant: Instant) -> Result:
     """Only for what `packed` made in this process."""
-    result: Result
-    result, packed_masks = pickle.loads(content)
+    stored: tuple[Result, dict[str, Packed]] = pickle.loads(content)
+    result, packed_masks = stored
     masks = PackedMasks(packed_masks)
     is_large = isinstance(instant.images, OnDemand)
     return replace(result, masks=masks if is_large else dict(masks), frames=instant.images)

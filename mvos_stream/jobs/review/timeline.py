@@ -61,6 +61,7 @@ class Timeline:
                 span = self._span(start, stop)
                 self._rows, self._suspects = np.delete(self._rows, span), None
                 self._use(np.delete(self._numbers, span))
+                self._rows["stamp"] = next(self._stamps)  # their numbers now stand for other frames
 
     def stamp(self, index: int) -> int:
         with self._lock:

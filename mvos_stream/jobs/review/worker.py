@@ -5,10 +5,10 @@ from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager, suppress
 
 from mvos_stream.core.errors import InputError
-from mvos_stream.core.instant import Instant
-from mvos_stream.core.options import Options
+from mvos_stream.core.instant import Instant, Result
+from mvos_stream.engine.workers import interruptible
 from mvos_stream.jobs.review.checkpoints import LEAST_SPACING, Checkpoints, Run
-from mvos_stream.jobs.review.footage import Footage, checked
+from mvos_stream.jobs.review.footage import Footage
 from mvos_stream.jobs.review.orders import Interrupted, Orders
 from mvos_stream.jobs.review.timeline import END, Standing, Timeline
 from mvos_stream.segmenter import Segmenter
@@ -18,7 +18,7 @@ NEAR = 8  # frames: from no further back, the engine goes through all of them ra
 LEAD_IN = 2  # frames that a preview has before its own, after a skip
 
 log = logging.getLogger(__name__)
-_warmed: set[Options] = set()
+_warmed: set[tuple[object, ...]] = set()  # the options whose kernels this process has loaded
 
 
 def in_words(error: Exception) -> str:
@@ -37,7 +37,7 @@ class Worker:
         self._learns, self._settings = learns, orders.settings
         self._checkpoints = Checkpoints(take.indices, lambda: orders.focus)
         self._has_start = False
-        self._attended: int | None = None  # the frame for which all has been done that can be
+        self._attended: int | None = None  # the operator's visit for which all has been done that can be
 
     def work(self) -> None:
         orders = self._orders
@@ -54,7 +54,7 @@ class Worker:
             self._accept()
             self._pass(self._checkpoints.latest(END).fork(self._settings))
             if self._learns:
-                with closing(self._to_learn_from()) as instants:
+                with closing(self._to_learn_from()) as instants, interruptible(self._orders.check):
                     (segmenter := self._settings.segmenter(self._take)).learn(instants)
                 self._pass(self._start_with(segmenter), replaces=True)
             self._orders.report("done", 1.0)
@@ -73,10 +73,20 @@ class Worker:
             self._has_start &= self._learns  # what was learned before is better for a draft than nothing
         if not self._has_start:
             segmenter = self._settings.segmenter(self._take)
-            if segmenter.options not in _warmed:  # or the first stroke would wait for its kernels
-                segmenter.warm_up()
-                _warmed.add(segmenter.options)
+            self._warm_up(segmenter)
             self._start_with(segmenter)
+
+    def _warm_up(self, segmenter: Segmenter) -> None:
+        """Or the first stroke would wait for its kernels."""
+        options = segmenter.options
+        if (kind := (options.method, options.superpixels, options.soft)) not in _warmed:
+            segmenter.warm_up()
+            _warmed.add(kind)
+
+    def _push(self, run: Run, instant: Instant) -> list[Result]:
+        """A set of photographs is one instant, which may take minutes."""
+        with interruptible(lambda: self._orders.check_for(instant.index + 1)):
+            return run.push(instant)
 
     def _start_with(self, segmenter: Segmenter) -> Run:
         self._checkpoints.keep(run := Run(segmenter, self._settings, self._take.indices.start))
@@ -89,7 +99,7 @@ class Worker:
         with self._instants_for(run) as instants:
             for instant in instants:
                 before = run.next
-                self._timeline.put(run.push(instant), Standing.CURRENT)
+                self._timeline.put(self._push(run, instant), Standing.CURRENT)
                 self._checkpoints.forget(before, run.next, only_rough=not replaces)
                 if self._checkpoints.is_due(run) or (self._orders.is_resting and self._is_before_focus(run)):
                     self._checkpoints.keep(run)
@@ -111,14 +121,14 @@ class Worker:
                 yield instants
         except Interrupted:
             change = self._orders.pending
-            if change and run.is_whole and not change.is_everywhere and run.next <= change.first_stroked:
+            if change and run.is_whole and change.spares(run.next):
                 self._checkpoints.keep(run)
             raise
 
     def _step(self, doing: str, reached: int, run: Run | None = None) -> None:
         self._orders.check()
         self._orders.report(doing, len(self._timeline.between(0, reached)) / len(self._timeline.indices))
-        if self._orders.is_resting and self._orders.focus != self._attended:
+        if self._orders.is_resting and self._orders.visit != self._attended:
             self._attend(run)
 
     def _is_before_focus(self, run: Run) -> bool:
@@ -126,12 +136,12 @@ class Worker:
 
     def _attend(self, passing: Run | None = None) -> None:
         """Give the operator's frame masks, and be ready for a stroke on it."""
-        focus = self._orders.focus
+        visit, focus = self._orders.visit, self._orders.focus
         standing = self._timeline.standing(focus)
         is_coming = passing is not None and len(self._timeline.between(passing.next, focus)) <= NEAR
         if standing != Standing.CURRENT and is_coming:
             return
-        self._attended = focus
+        self._attended = visit
         try:
             if standing == Standing.CURRENT:
                 self._prepare(focus)
@@ -148,12 +158,11 @@ class Worker:
             run = start.fork(self._settings)
             with self._instants_for(run) as instants:
                 for left in reversed(range(len(way))):
-                    run.push(next(instants))
+                    self._push(run, next(instants))
                     has_left = self._orders.focus != focus
                     if left in (0, LEAST_SPACING) or has_left:
                         self._checkpoints.keep(run)
                     if has_left:
-                        self._attended = None
                         return
                     self._orders.check()
         for index in self._timeline.around(focus, 0, self._settings.options.lookahead):
@@ -172,6 +181,6 @@ class Worker:
             self._orders.check()
             if index == focus and way:
                 self._checkpoints.keep(run)
-            results = run.push(checked(self._footage.instant(index), self._orders.check))
+            results = self._push(run, self._footage.instant(index))
         results += run.segmenter.flush()
         self._timeline.put([result for result in results if result.index == focus], Standing.PREVIEW)
