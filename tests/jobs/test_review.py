@@ -3,7 +3,7 @@ import threading
 
 import numpy as np
 import pytest
-from engine_kit import iou
+from engine_kit import iou, rendered
 from recording_kit import TINY, stored, write_recording
 from review_kit import (
     ignore_top_half,
@@ -34,11 +34,13 @@ from mvos_stream.take import Take
     ],
     ids=str,
 )
-def test_the_masks_end_as_those_of_segment_after_strokes_and_undo(pristine_take, tmp_path, options):
+def test_the_masks_end_as_those_of_segment_after_strokes_and_undo(
+    small_scene, pristine_take, tmp_path, options
+):
     take = Take(pristine_take, ["cam01", "cam02"], frames=slice(0, 5))
     with reviewing(take, tmp_path, **options) as review:
-        taken_back = paint_out(review, tmp_path, 3, "cam02")
-        paint_out(review, tmp_path, 2)
+        taken_back = paint(review, tmp_path, 3, rendered(small_scene, 3)[1]["cam02"], "cam02")
+        paint(review, tmp_path, 2, rendered(small_scene, 2)[1]["cam01"])
         with_both = masks_shown(review)
         taken_back.unlink()
         review.strokes_changed(3)
@@ -68,7 +70,7 @@ def test_ignore_masks_and_the_volume_end_as_in_segment(pristine_take, tmp_path):
     [
         (Scene(cameras=2, size=(64, 48), frames=1), {}),
         (Scene(cameras=2, size=(64, 48), frames=2, moving=True), {}),
-        (Scene(cameras=2, size=(32, 24), frames=2), {"method": "paper"}),
+        (Scene(cameras=2, size=(48, 32), frames=2), {"method": "paper"}),
     ],
     ids=["still", "moving", "paper"],
 )
@@ -77,7 +79,6 @@ def test_other_kinds_of_take(scene, options, tmp_path, monkeypatch):
         monkeypatch.setattr("mvos_stream.media.take_parts.ON_DEMAND_BYTES", 0)
     take = Take(scene.write(tmp_path / "take", plates=False))
     with reviewing(take, tmp_path, **options) as review:
-        settled(review)
         paint(review, tmp_path, len(scene) - 1, scene.render(len(scene) - 1)[1]["cam01"])
         assert masks_shown(review) == masks_of_segment(take, tmp_path, **options)
         frame = review.frame(0)

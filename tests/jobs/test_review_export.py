@@ -32,12 +32,13 @@ def go(monkeypatch):
 @pytest.mark.parametrize(("is_exact", "options"), [(True, {"soft": True}), (False, {"plate": False})])
 def test_an_export_is_that_of_segment_when_it_began(pristine_take, tmp_path, go, capsys, is_exact, options):
     take, out = Take(pristine_take, ["cam01", "cam02"], frames=slice(0, 3)), tmp_path / "exported"
-    with reviewing(take, tmp_path, **options) as review:
+    area = read_image(mask_path(pristine_take / "truth", "cam01", 1), 0)
+    review = reviewing(take, tmp_path, **options)
+    with review, nullcontext() if is_exact else review._orders.lock:  # it holds the worker back
         assert review.export_state() is None
-        with review._orders.lock if not is_exact else nullcontext():  # holds the worker back
-            stroke = paint(review, tmp_path, 1, read_image(mask_path(pristine_take / "truth", "cam01", 1), 0))
-            assert not is_exact or settled(review).is_exact
-            review.start_export(out, FORMATS)
+        stroke = paint(review, tmp_path, 1, area)
+        assert not is_exact or settled(review).is_exact
+        review.start_export(out, FORMATS)
         strokes = shutil.copytree(tmp_path / "strokes", tmp_path / "strokes-then")
         stroke.unlink()
         review.strokes_changed(1)

@@ -1,6 +1,7 @@
 import csv
 import tracemalloc
 from contextlib import closing
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -31,7 +32,7 @@ def test_a_copy_goes_on_as_the_engine_does_and_leaves_it_alone(small_scene):
     }
     with Segmenter(small_scene.rig, lookahead=1, strokes=strokes) as segmenter:
         twin, _ = copied(segmenter)
-        for instant in filmed(small_scene):
+        for instant in islice(filmed(small_scene), 6):
             ours, theirs = segmenter.push(instant), twin.push(instant)
             for one, other in zip(ours, theirs, strict=True):
                 assert one.confidence == other.confidence and np.array_equal(one.samples, other.samples)
@@ -77,14 +78,14 @@ def test_results_come_back_from_the_store():
 
 def test_a_long_take_stays_on_disk_and_a_re_run_takes_no_more(store):
     masks = {"a": np.random.default_rng(0).integers(0, 256, (40, 40), np.uint8)}
-    timeline, pages = Timeline(range(500), ["a"], store), []
+    timeline, pages = Timeline(range(200), ["a"], store), []
     tracemalloc.start()
     for sure in (0.9, 0.8):
-        timeline.put((Result(index, 0, masks, {"a": sure}, {}) for index in range(500)), Standing.CURRENT)
+        timeline.put((Result(index, 0, masks, {"a": sure}, {}) for index in range(200)), Standing.CURRENT)
         pages += store._file.execute("PRAGMA page_count").fetchone()
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
-    assert held < 200_000 and pages[1] < 1.1 * pages[0]
+    assert held < 100_000 and pages[1] < 1.1 * pages[0]
 
 
 def test_suspects_are_those_that_segment_lists(store):

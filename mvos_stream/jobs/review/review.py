@@ -27,7 +27,6 @@ from mvos_stream.take import Take
 __all__ = ["ExportState", "Frame", "Progress", "Review", "SuspectRange"]
 
 STOP_S = 3.0  # the most that leaving waits for the worker, which cannot break off a kernel's compiling
-STOP_EXPORT_S = 30.0  # an export has videos to finish
 
 
 @dataclass(frozen=True)
@@ -83,8 +82,7 @@ class Review:
         with self._held:
             self._orders.stop()
             if self._export:
-                self._export.cancel()
-                self._export.thread.join(STOP_EXPORT_S)
+                self._export.close()
             self._thread.join(STOP_S)
 
     @property
@@ -152,6 +150,7 @@ class Review:
                     export.start_from_store(self._orders.settings, self._store, self._timeline.keys())
                 else:
                     export.start_anew(self._orders.settings, self._learns)
+            export.await_checks()
             self._export = export
 
     def cancel_export(self) -> None:

@@ -18,7 +18,7 @@ NEAR = 8  # frames: from no further back, the engine goes through all of them ra
 LEAD_IN = 2  # frames that a preview has before its own, after a skip
 
 log = logging.getLogger(__name__)
-_warmed: set[tuple[object, ...]] = set()  # the options whose kernels this process has loaded
+_warmed: set[tuple[str, str]] = set()  # the methods and superpixels whose kernels this process has loaded
 
 
 def in_words(error: Exception) -> str:
@@ -79,7 +79,7 @@ class Worker:
     def _warm_up(self, segmenter: Segmenter) -> None:
         """Or the first stroke would wait for its kernels."""
         options = segmenter.options
-        if (kind := (options.method, options.superpixels, options.soft)) not in _warmed:
+        if (kind := (options.method, options.superpixels)) not in _warmed:
             segmenter.warm_up()
             _warmed.add(kind)
 
