@@ -27,7 +27,6 @@ from mvos_stream.take import Take
 __all__ = ["ExportState", "Frame", "Progress", "Review", "SuspectRange"]
 
 STOP_S = 3.0  # the most that leaving waits for the worker, which cannot break off a kernel's compiling
-STOP_EXPORT_S = 30.0  # an export has videos to finish
 
 
 @dataclass(frozen=True)
@@ -83,8 +82,7 @@ class Review:
         with self._held:
             self._orders.stop()
             if self._export:
-                self._export.cancel()
-                self._export.thread.join(STOP_EXPORT_S)
+                self._export.close()
             self._thread.join(STOP_S)
 
     @property
@@ -121,7 +119,8 @@ class Review:
         with self._changing:
             settings = self._orders.settings
             others = {number: strokes for number, strokes in settings.strokes.items() if number != index}
-            self._orders.change(replace(settings, strokes={**others, **self._strokes.read(index)}), index)
+            strokes = {**others, **self._strokes.read(index)}
+            self._orders.change(replace(settings, strokes=strokes), self._timeline.nearest(index))
 
     def ignore_changed(self) -> None:
         with self._changing:
@@ -151,6 +150,7 @@ class Review:
                     export.start_from_store(self._orders.settings, self._store, self._timeline.keys())
                 else:
                     export.start_anew(self._orders.settings, self._learns)
+            export.await_checks()
             self._export = export
 
     def cancel_export(self) -> None:
