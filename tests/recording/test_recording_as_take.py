@@ -10,7 +10,7 @@ import pytest
 from recording_kit import PERIOD_NS, SKEW_NS, START_NS, TINY, masks_in, stored, upside_down, write_recording
 from streaming_kit import SCENE
 
-from mvos_stream import InputError, Take
+from mvos_stream import InputError, Recording, Take
 from mvos_stream.jobs.segment import segment_take
 from mvos_stream.media.images import read_image, write_image
 from mvos_stream.studio.sources.replay import _instants
@@ -34,6 +34,19 @@ def test_instants_keep_their_numbers_times_and_missing_views(tmp_path):
     ]
     assert np.array_equal(list(take)[2].images["cam03"], TINY.instant(9).images["cam03"])
     assert [each.index for each in Take(path, ["cam01", "cam02"])] == [5, 9]
+
+
+@pytest.mark.parametrize("finish", [True, False])
+def test_any_frame_is_found_in_any_order_and_one_read_before_without_those_ahead_of_it(tmp_path, finish):
+    numbers = [index for index in range(7, 90) if index % 5]
+    path = write_recording(tmp_path / "a.mcap", map(stored, numbers), finish=finish)
+    take, recording = Take(path), Recording(path)
+    for index in np.random.default_rng(0).permutation(range(95)).tolist():
+        found = [(each.index, each.time_ns) for each in take.instants([index])]
+        assert found == [(index, START_NS + index * PERIOD_NS)] * (index in numbers)
+    assert [each.index for each in recording.instants(80)] == numbers
+    again = [each.index for each in recording.instants(80)]
+    assert again == numbers[-len(again) :] and 60 < again[0] <= 81
 
 
 def test_a_camera_that_was_not_recorded_is_left_out_unless_it_is_asked_for(tmp_path):

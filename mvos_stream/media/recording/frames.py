@@ -59,14 +59,14 @@ class RecordedFrames:
     def origins(self, index: int) -> dict[str, Origin]:
         if lately := [origins for number, origins in tuple(self._origins) if number == index]:
             return lately[-1]
-        with closing(self._recording.instants()) as instants:
+        with closing(self._recording.instants(index)) as instants:
             return next((self._origins_of(instant) for instant in instants if instant.index == index), {})
 
     def rows(self, wanted: Sequence[int], keep_jpeg: bool) -> Generator[Row, None, None]:
         """The times are the recorded ones."""
         pending: deque[tuple[StoredInstant, dict[str, Future[Frame]]]] = deque()
         with (
-            closing(self._recording.instants()) as instants,
+            closing(self._recording.instants(wanted[0] if wanted else 0)) as instants,
             ThreadPoolExecutor(usable_cores(), "decode") as threads,
         ):
             for instant in instants:

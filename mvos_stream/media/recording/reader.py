@@ -4,16 +4,20 @@ import json
 import logging
 import os
 import struct
-from collections.abc import Generator, Iterator
+import threading
+from bisect import bisect_left
+from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from mcap.exceptions import McapError
 from mcap.opcode import Opcode
 from mcap.records import MESSAGE_FIELDS, Channel, Metadata
+from mcap.writer import MCAP0_MAGIC
 
 from mvos_stream.core.arrays import Image, Mask
 from mvos_stream.core.camera import Camera
@@ -47,7 +51,21 @@ _DAMAGE = (
     McapError,
 )
 
+MARK_SPACING = 8  # instants
+
 log = logging.getLogger(__name__)
+
+
+class _Mark(NamedTuple):
+    """A place between two instants from which reading can go on."""
+
+    at: int = len(MCAP0_MAGIC)
+    passed: int = 0  # instants
+    last_index: int = -1
+    topics: Mapping[int, str] = {}
+
+
+_START = _Mark()
 
 
 class Recording:
@@ -61,6 +79,7 @@ class Recording:
             _check_version(records)
             self.is_finished = records.is_finished
             self.contents = _stored_contents(records) or _gathered_contents(records)
+        self._marks, self._marking = [_START], threading.Lock()
         self.coverage = coverage = self.contents.coverage
         if not self.is_finished:
             log.warning(
@@ -85,11 +104,15 @@ class Recording:
             data = records.attachment(self.contents.attachments[plate_file(name)]).data
         return self.decode(data, camera.size, f"the plate of camera {name}")
 
-    def instants(self) -> Generator[StoredInstant, None, None]:
-        """Those that the file held when it was opened, with nothing decoded."""
+    def instants(self, first: int = 0) -> Generator[StoredInstant, None, None]:
+        """Those that the file held when it was opened, with nothing decoded.
+
+        Of those before frame `first`, most are passed over if they have been read before.
+        """
+        mark = self._marks[max(bisect_left(self._marks, first, key=lambda one: one.last_index) - 1, 0)]
         with self._records() as records:
-            count = 0
-            for instant in islice(_instants(records), self.coverage.count):
+            count = mark.passed
+            for instant in islice(_instants(records, None, mark, self._note), self.coverage.count - count):
                 count += 1
                 yield instant
             if count < self.coverage.count:
@@ -130,6 +153,11 @@ class Recording:
         if image is None:
             raise InputError(f"{self.path}: {what} is damaged")
         return np.asarray(image, np.uint8)
+
+    def _note(self, mark: _Mark) -> None:
+        with self._marking:
+            if mark.passed >= self._marks[-1].passed + MARK_SPACING:
+                self._marks.append(mark)
 
     @contextmanager
     def _records(self) -> Iterator[Records]:
@@ -183,19 +211,25 @@ def _gathered_contents(records: Records) -> Contents:
     return contents
 
 
-def _instants(records: Records, attachments: dict[str, int] | None = None) -> Iterator[StoredInstant]:
+def _instants(
+    records: Records,
+    attachments: dict[str, int] | None,
+    start: _Mark = _START,
+    note: Callable[[_Mark], None] = lambda _: None,
+) -> Iterator[StoredInstant]:
     """Given `attachments` to fill in, it only surveys the file: the images are passed over, and empty."""
-    topics: dict[int, str] = {}
+    at, passed, last_index, topics = start
     images: dict[str, bytes] = {}
-    last_index = -1
-    for record in records.walk(verify=attachments is None):
-        if record.opcode == Opcode.MESSAGE:
+    for record in records.walk(verify=attachments is None, start=at):
+        if record.opcode == Opcode.CHUNK and not images:
+            note(_Mark(record.start, passed, last_index, topics))
+        elif record.opcode == Opcode.MESSAGE:
             topic = topics[MESSAGE_FIELDS.unpack(records.body(record, MESSAGE_FIELDS.size))[0]]
             if topic == INSTANTS_TOPIC:
                 instant, images = read_instant(records.body(record)[MESSAGE_FIELDS.size :], images), {}
                 if instant.index <= last_index:
                     raise ValueError(f"frame {instant.index} follows frame {last_index}")
-                last_index = instant.index
+                last_index, passed = instant.index, passed + 1
                 yield instant
             elif attachments is None:
                 images[topic] = read_image_message(records.body(record)[MESSAGE_FIELDS.size :])
@@ -203,6 +237,6 @@ def _instants(records: Records, attachments: dict[str, int] | None = None) -> It
                 images[topic] = b""
         elif record.opcode == Opcode.CHANNEL:
             channel = Channel.read(records.fields(record))
-            topics[channel.id] = channel.topic
+            topics = {**topics, channel.id: channel.topic}
         elif record.opcode == Opcode.ATTACHMENT and attachments is not None:
             attachments.setdefault(records.attachment(record.start).name, record.start)

@@ -46,9 +46,9 @@ class Records:
         self.is_finished = footer.startswith(_PREFIX.pack(Opcode.FOOTER, 20)) and footer.endswith(MCAP0_MAGIC)
         self._end = self._size if self.is_finished else self._without_zeros()
 
-    def walk(self, *, verify: bool = False) -> Iterator[Record]:
+    def walk(self, *, verify: bool = False, start: int = len(MCAP0_MAGIC)) -> Iterator[Record]:
         """The whole records before the summary. A chunk, even a cut one, is followed by those it holds."""
-        at, chunk_end = len(MCAP0_MAGIC), 0
+        at, chunk_end = start, 0
         while at + _PREFIX.size <= self._end:
             record = self.record_at(at)
             if at < chunk_end and (record.end > chunk_end or record.opcode not in _IN_CHUNKS):
