@@ -57,6 +57,12 @@ def rendered(scene, index):
     return scene.render(index)
 
 
+@lru_cache(12)
+def as_it_is(scene, plates):
+    """A scene's results with default options, which many tests compare theirs with."""
+    return segment(scene, scene.plates if plates else None)
+
+
 def filmed(scene, change=lambda index, name, image: image):
     """A scene's instants, with each image passed through `change`."""
     for index in range(len(scene)):

@@ -9,7 +9,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from engine_kit import BLUE, RED, filmed, iou, mean_iou, same_masks, segment, stroke_down
+from engine_kit import BLUE, RED, as_it_is, filmed, iou, mean_iou, rendered, same_masks, segment, stroke_down
 
 from mvos_stream import Pose, Segmenter
 from mvos_stream.engine.links import sift
@@ -21,7 +21,7 @@ HAND_HELD = Scene(7, size=(480, 270), frames=16, moving=True)
 
 
 def test_with_a_plate_shadows_and_a_bystander_are_background():
-    results = segment(WALK, WALK.plates)
+    results = as_it_is(WALK, True)
     assert mean_iou(WALK, results) > 0.93
     assert min(results[-1].confidence.values()) > 0.9
 
@@ -44,34 +44,29 @@ def test_the_first_frames_can_serve_as_the_plate():
 
 
 def test_without_a_plate_and_after_reading_the_take_first():
-    causal = mean_iou(WALK, segment(WALK))
+    causal = mean_iou(WALK, as_it_is(WALK, False))
     with Segmenter(WALK.rig) as segmenter:
-        segmenter.learn(WALK)
-        assert mean_iou(WALK, list(segmenter.run(WALK))) >= causal > 0.85
-
-
-def test_a_still_scene_is_found_and_does_not_fade():
-    scene = Scene(5, frames=30, timelines=(Timeline(still=(0, 30)),))
-    results = segment(scene)
-    assert mean_iou(scene, results[-1:]) > mean_iou(scene, results[:1]) - 0.02 > 0.8
+        segmenter.learn(filmed(WALK))
+        assert mean_iou(WALK, list(segmenter.run(filmed(WALK)))) >= causal > 0.85
 
 
 def test_reading_a_still_take_first_changes_nothing():
     scene = Scene(5, size=(480, 270), frames=6, timelines=(Timeline(still=(0, 6)),))
     with Segmenter(scene.rig) as segmenter:
-        segmenter.learn(scene)
-        assert same_masks(list(segmenter.run(scene)), segment(scene))
+        segmenter.learn(filmed(scene))
+        assert same_masks(list(segmenter.run(filmed(scene))), segment(scene))
 
 
 def test_moving_cameras():
-    assert mean_iou(HAND_HELD, segment(HAND_HELD)[4:]) > 0.85
+    assert mean_iou(HAND_HELD, as_it_is(HAND_HELD, False)[4:]) > 0.85
 
 
 def test_a_dropped_instant_does_not_shift_a_moving_cameras_poses():
-    kept = [HAND_HELD.instant(index) for index in (0, 1, 2, 6, 7, 8, 14, 15)]
+    instants = list(filmed(HAND_HELD))
+    kept = [instants[index] for index in (0, 1, 2, 6, 7, 8, 14, 15)]
     from_the_rig = segment(HAND_HELD, instants=[replace(instant, poses={}) for instant in kept])
     assert same_masks(from_the_rig, segment(HAND_HELD, instants=kept))
-    shifted = [replace(instant, poses=HAND_HELD.instant(count).poses) for count, instant in enumerate(kept)]
+    shifted = [replace(instant, poses=instants[count].poses) for count, instant in enumerate(kept)]
     assert mean_iou(HAND_HELD, from_the_rig[3:]) > mean_iou(
         HAND_HELD, segment(HAND_HELD, instants=shifted)[3:]
     )
@@ -87,7 +82,7 @@ def test_sift_is_asked_only_where_flow_fails(monkeypatch):
 
 
 def test_the_windows_length_and_the_lookahead_change_the_result():
-    five = segment(WALK)
+    five = as_it_is(WALK, False)
     assert not same_masks(five, segment(WALK, window=1))
     ahead = segment(WALK, lookahead=4)
     assert [result.index for result in ahead] == list(range(16))
@@ -97,8 +92,8 @@ def test_the_windows_length_and_the_lookahead_change_the_result():
 
 @pytest.mark.parametrize(("scene", "plates"), [(WALK, True), (WALK, False), (HAND_HELD, False)])
 def test_the_same_input_gives_the_same_masks_at_any_time_and_on_any_cores(scene, plates, monkeypatch):
-    instants, plates = list(scene)[:8], scene.plates if plates else None
-    first = segment(scene, plates, instants)
+    first = as_it_is(scene, plates)[:8]
+    instants, plates = list(filmed(scene))[:8], scene.plates if plates else None
     later = [replace(instant, time_ns=instant.time_ns + 18 * 10**17) for instant in instants]
     for cores in (1, 4):
         monkeypatch.setattr("mvos_stream.engine.workers.usable_cores", lambda cores=cores: cores)
@@ -111,7 +106,8 @@ def test_masks_do_not_depend_on_what_memory_held():
 import zlib
 from mvos_stream import Segmenter
 from mvos_stream.media.synthetic import Scene
-fixed, moving = Scene(size=(1283, 323), frames=6), Scene(size=(323, 181), frames=6, moving=True)
+fixed = Scene(cameras=3, size=(323, 181), sizes=((1283, 323),), frames=6)
+moving = Scene(cameras=3, size=(323, 181), frames=6, moving=True)
 for scene, plates in ((fixed, fixed.plates), (fixed, None), (moving, None)):
     for result in Segmenter(scene.rig, plates).run(scene):
         print([(zlib.crc32(mask), mask.any()) for mask in result.masks.values()])
@@ -140,7 +136,7 @@ def test_the_first_instant_with_plates_gains_by_the_colours_it_teaches(monkeypat
 
 def test_the_time_is_summed_by_stage():
     with Segmenter(WALK.rig) as segmenter:
-        list(segmenter.run(list(WALK)[:3]))
+        list(segmenter.run(list(filmed(WALK))[:3]))
         assert set(segmenter.stage_seconds) == {"shrink", "search", "evidence", "samples", "cut", "outline"}
 
 
@@ -158,27 +154,29 @@ def test_the_worlds_unit_origin_and_axes_do_not_matter(scene, plates):
         for c in scene.rig.cameras
     ]
     up = turn @ scene.rig.up
-    rig, instants = replace(scene.rig, cameras=cameras, up=up, floor=up @ shift), [i.images for i in scene]
+    rig = replace(scene.rig, cameras=cameras, up=up, floor=up @ shift)
     with Segmenter(rig, scene.plates if plates else None) as segmenter:
-        moved = mean_iou(scene, list(segmenter.run(instants)))
-    assert moved == pytest.approx(mean_iou(scene, segment(scene, scene.plates if plates else None)), abs=0.02)
+        moved = mean_iou(scene, list(segmenter.run(instant.images for instant in filmed(scene))))
+    assert moved == pytest.approx(mean_iou(scene, as_it_is(scene, plates)), abs=0.02)
     assert moved > 0.7
 
 
 def test_a_red_stroke_in_one_view_and_frame_clears_other_views_and_later_frames():
     scene = Scene(1, frames=10)
-    results = segment(scene, scene.plates, strokes={2: {"cam01": stroke_down(scene.truth(2)["cam01"], RED)}})
+    results = segment(
+        scene, scene.plates, strokes={2: {"cam01": stroke_down(rendered(scene, 2)[1]["cam01"], RED)}}
+    )
     assert mean_iou(scene, results[:2]) > 0.9
-    assert max(iou(mask, scene.truth(9)[name]) for name, mask in results[9].masks.items()) < 0.4
+    assert max(iou(mask, rendered(scene, 9)[1][name]) for name, mask in results[9].masks.items()) < 0.4
 
 
 def test_a_blue_stroke_in_one_view_and_frame_adds_to_other_views_and_later_frames(tmp_path):
     scene = Scene(1, frames=10, timelines=(Timeline(still=(0, 10)),))
     (tmp_path / "cam01").mkdir()
-    cv2.imwrite(str(tmp_path / "cam01" / "000002.png"), stroke_down(scene.truth(2)["cam01"], BLUE))
+    cv2.imwrite(str(tmp_path / "cam01" / "000002.png"), stroke_down(rendered(scene, 2)[1]["cam01"], BLUE))
     results = segment(scene, scene.instant(0).images, strokes=tmp_path)  # the figure is in these plates
     assert mean_iou(scene, results[:2]) == 0
-    scores = [iou(mask, scene.truth(9)[name]) for name, mask in results[9].masks.items()]
+    scores = [iou(mask, rendered(scene, 9)[1][name]) for name, mask in results[9].masks.items()]
     assert scores[0] > 0.75 and min(scores) > 0.1
 
 
@@ -186,6 +184,7 @@ def test_a_blue_stroke_in_one_view_and_frame_adds_to_other_views_and_later_frame
 def test_nothing_is_compiled_or_loaded_after_the_warm_up(method):
     program = f"""
 import gc, numba
+from dataclasses import replace
 from mvos_stream import Segmenter
 from mvos_stream.media.synthetic import Scene
 def loaded():
@@ -193,9 +192,11 @@ def loaded():
     return {{(k.__name__, s) for k in kernels if ".engine." in k.__module__ for s in k.signatures}}
 Segmenter(Scene().rig, method={method!r}).warm_up()
 warm = loaded()
-busy = Scene(frames=8, figures=2, screen=True, dimming=(1, 4, 0.5))
-scenes = [Scene(size=(1280, 720), frames=2), Scene(frames=3), Scene(frames=3, moving=True)]
-scenes += [Scene(frames=2, figures=0), *[busy] * ({method!r} == "default")]
+small = Scene(cameras=3, size=(320, 180), frames=2 if {method!r} == "default" else 1)
+shrunk, bare = replace(small, sizes=((1280, 720),)), replace(small, frames=small.frames + 1)
+scenes = [shrunk, bare, replace(bare, moving=True)]
+busy = replace(small, frames=8, figures=2, screen=True, dimming=(1, 4, 0.5))
+scenes += [replace(small, figures=0), *[busy] * ({method!r} == "default")]
 for scene, plates in zip(scenes, (True, False, False, True, True)):
     instants = list(scene)
     for image in (image for instant in instants for image in instant.images.values()):

@@ -1,6 +1,6 @@
 """The cut and its exact reductions, against trying every labelling."""
 
-from itertools import product
+from functools import cache
 
 import numpy as np
 import pytest
@@ -16,8 +16,10 @@ from mvos_stream.engine.paper import INFINITE
 from mvos_stream.engine.window import Layer, Window
 
 
+@cache
 def labellings(count):
-    return np.array(list(product([False, True], repeat=count)))
+    """One a row, and stored by column, which is how they are read."""
+    return np.indices([2] * count, np.uint8).reshape(count, -1).T.astype(bool)
 
 
 def random_links(rng, firsts, seconds, count):
@@ -42,7 +44,7 @@ def three_superpixels(rng, name):
 def test_the_cut_equals_brute_force_on_equation_8(seed):
     """Two instants of two views, each with three superpixels, and three samples an instant."""
     rng, window = np.random.default_rng(seed), Window(5)
-    labels = (np.arange(2**18)[:, None] >> np.arange(18) & 1).astype(bool)
+    labels = labellings(18)
     energy = np.zeros(len(labels))
     for instant in range(2):
         sheets, base = [three_superpixels(rng, name) for name in "ab"], 9 * instant

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from engine_kit import RED, iou, mean_iou, same_masks, segment
+from engine_kit import RED, as_it_is, filmed, iou, mean_iou, rendered, same_masks, segment
 
 from mvos_stream import InputError, Instant, Segmenter
 from mvos_stream.media.synthetic import Scene, Timeline
@@ -49,21 +49,23 @@ def test_any_views_of_any_content_give_masks_of_the_right_form(situation):
 @pytest.mark.parametrize("fault", ["missing", "black"])
 def test_a_lost_view_does_not_cost_the_others_their_masks(fault):
     lost = None if fault == "missing" else np.zeros((180, 320, 3), np.uint8)
-    last = segment(SCENE, SCENE.plates, [with_images(i, cam02=lost) if i.index > 2 else i for i in SCENE])[-1]
+    last = segment(
+        SCENE, SCENE.plates, [with_images(i, cam02=lost) if i.index > 2 else i for i in filmed(SCENE)]
+    )[-1]
     assert min(iou(last.masks[name], SCENE.truth(7)[name]) for name in ("cam01", "cam03", "cam04")) > 0.85
     if fault == "black":
         assert not last.masks["cam02"].any() and last.confidence["cam02"] == 0
 
 
 def test_a_view_that_is_left_alone_keeps_its_subject():
-    instants = [replace(i, images={"cam01": i.images["cam01"]}) if i.index > 2 else i for i in SCENE]
+    instants = [replace(i, images={"cam01": i.images["cam01"]}) if i.index > 2 else i for i in filmed(SCENE)]
     assert iou(segment(SCENE, SCENE.plates, instants)[-1].masks["cam01"], SCENE.truth(7)["cam01"]) > 0.85
 
 
 def test_the_caller_may_reuse_its_arrays():
     def through_one_buffer():
         buffers = {name: image.copy() for name, image in SCENE.plates.items()}
-        for instant in SCENE:
+        for instant in filmed(SCENE):
             for name, image in instant.images.items():
                 buffers[name][:] = image
             yield buffers
@@ -86,11 +88,11 @@ def test_the_caller_may_reuse_its_arrays():
 )
 def test_a_bad_instant_is_refused_and_changes_nothing(bad, cause):
     with Segmenter(SCENE.rig, SCENE.plates) as segmenter:
-        results = [segmenter.push(SCENE.instant(index))[0] for index in range(3)]
+        results = [segmenter.push(rendered(SCENE, index)[0])[0] for index in range(3)]
         with pytest.raises(InputError, match=cause):
             segmenter.push(bad)
-        results += [segmenter.push(SCENE.instant(index))[0] for index in range(3, 8)]
-    assert same_masks(results, segment(SCENE, SCENE.plates))
+        results += [segmenter.push(rendered(SCENE, index)[0])[0] for index in range(3, 8)]
+    assert same_masks(results, as_it_is(SCENE, True))
 
 
 STILL = Scene(5, size=(480, 270), frames=4, timelines=(Timeline(still=(0, 4)),))
@@ -105,7 +107,7 @@ def test_a_camera_may_start_to_move_though_the_rig_holds_one_pose():
     scene = Scene(7, size=(480, 270), frames=10, moving=True)
     rig = replace(scene.rig, cameras=[replace(camera, poses=()) for camera in scene.rig.cameras])
     with Segmenter(rig) as segmenter:
-        assert mean_iou(scene, list(segmenter.run(scene))[-4:]) > 0.8
+        assert mean_iou(scene, list(segmenter.run(filmed(scene)))[-4:]) > 0.8
 
 
 def test_a_search_needs_no_point_that_every_view_sees():

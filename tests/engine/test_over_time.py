@@ -1,13 +1,14 @@
 """Subjects that stop, start, come and go."""
 
 from dataclasses import replace
-from itertools import cycle, islice
+from itertools import cycle, islice, product
 
-import numpy as np
 import pytest
 from engine_kit import filmed, is_empty, mean_iou, pairs, rendered, segment
 
+from bench.drift import first_and_last_iou
 from mvos_stream import Fault, Segmenter
+from mvos_stream.engine.tracking.clock import LONGEST_STEP_S
 from mvos_stream.media.synthetic import Scene, Timeline
 
 with_and_without_plates = pytest.mark.parametrize("plates", [True, False])
@@ -45,8 +46,7 @@ def test_one_who_walks_off_leaves_no_ghost(plates):
     assert not any(Fault.LOST in faults for result in results for faults in result.faults.values())
 
 
-@with_and_without_plates
-@pytest.mark.parametrize("seed", [44, 45, 46])
+@pytest.mark.parametrize(("seed", "plates"), list(product([44, 45, 46], [True, False])))
 def test_whoever_enters_is_found_within_five_frames(seed, plates):
     scene = Scene(seed, size=(480, 270), frames=52, timelines=(Timeline(enter=8),))
     results = segment(scene, scene.plates if plates else None)
@@ -72,17 +72,12 @@ def test_a_subject_that_vanishes_is_reported_lost():
     assert max(results[-1].confidence.values()) == 0
 
 
-def first_and_last_500(frames, plates):
-    scene = Scene(49, cameras=3, size=(256, 144), frames=51)
-    scores = scores_along(scene, list(islice(cycle([*range(50), *range(50, 0, -1)]), frames)), plates)
-    return np.mean(scores[:500]), np.mean(scores[-500:])
-
-
-def test_ten_thousand_frames_do_not_drift():
-    first, last = first_and_last_500(10_000, plates=True)
+def test_five_minutes_do_not_drift():
+    """At the lowest frame rate that the engine's clock keeps up with. `bench.drift` runs 30 fps."""
+    first, last = first_and_last_iou(laps=100, fps=1 / LONGEST_STEP_S, plates=True)
     assert last == pytest.approx(first, abs=0.01) and last > 0.88
 
 
 def test_a_learned_background_does_not_wear_out():
-    first, last = first_and_last_500(2_000, plates=False)
+    first, last = first_and_last_iou(laps=20, fps=1 / LONGEST_STEP_S, plates=False)
     assert last > first - 0.01 and last > 0.8

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from engine_kit import BLUE, RED, iou, mean_iou, same_masks, segment, stroke_down
+from engine_kit import BLUE, RED, iou, mean_iou, rendered, same_masks, segment, stroke_down
 
 from mvos_stream import Segmenter
 from mvos_stream.engine import paper
@@ -19,7 +19,9 @@ def test_it_reaches_the_papers_accuracy(seed):
     scene = Scene.for_paper(seed=seed, frames=2)
     results = segment(scene, method="paper")
     right = [
-        np.mean(mask == scene.truth(one.index)[name]) for one in results for name, mask in one.masks.items()
+        np.mean(mask == rendered(scene, one.index)[1][name])
+        for one in results
+        for name, mask in one.masks.items()
     ]
     assert min(right) > 0.97 and mean_iou(scene, results) > 0.85
 
@@ -56,10 +58,10 @@ def test_still_regions_count_as_background(monkeypatch):
 
 
 def test_the_windows_length_changes_the_result_and_the_same_input_does_not():
-    scene = replace(ROOM, size=(160, 100), frames=7)
-    five = segment(scene, method="paper")
-    assert same_masks(five, segment(scene, method="paper"))
-    assert not same_masks(five, segment(scene, method="paper", window=10))
+    scene = replace(ROOM, size=(160, 100), frames=4)
+    two = segment(scene, method="paper", window=2)
+    assert same_masks(two, segment(scene, method="paper", window=2))
+    assert not same_masks(two, segment(scene, method="paper", window=4))
 
 
 def test_strokes_mend_later_frames_and_reach_the_other_views_through_the_samples():

@@ -1,12 +1,11 @@
 """Cameras as they really are: their light changes, they get nudged, and they fail."""
 
 from dataclasses import replace
-from functools import cache
 
 import cv2
 import numpy as np
 import pytest
-from engine_kit import filmed, mean_iou, segment
+from engine_kit import as_it_is, filmed, mean_iou, segment
 
 from mvos_stream import Fault, Pose
 from mvos_stream.media.synthetic import Scene
@@ -16,9 +15,8 @@ STEP, SETTLED = 14, 17
 OTHERS = ("cam01", "cam03", "cam04")
 
 
-@cache
 def undisturbed(plates):
-    return mean_iou(WALK, segment(WALK, WALK.plates if plates else None)[SETTLED:])
+    return mean_iou(WALK, as_it_is(WALK, plates)[SETTLED:])
 
 
 def from_the_step(change):
@@ -62,7 +60,7 @@ def test_dimming_costs_little(plates):
 @pytest.mark.parametrize("slip", [(0.6, 0), (4, -3)])
 def test_a_plate_that_has_slipped_costs_little(slip):
     results = segment(WALK, {name: shifted(plate, *slip) for name, plate in WALK.plates.items()})
-    assert mean_iou(WALK, results[3:]) > mean_iou(WALK, segment(WALK, WALK.plates)[3:]) - 0.02
+    assert mean_iou(WALK, results[3:]) > mean_iou(WALK, as_it_is(WALK, True)[3:]) - 0.02
 
 
 def test_a_plate_that_no_longer_fits_is_named_and_trusted_less():
