@@ -3,12 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
-from click.testing import CliRunner
+from command_kit import mvos
 
 from mvos_stream.calibration.board.pattern import PAPERS
 from mvos_stream.calibration.board.printing import picture_of
 from mvos_stream.calibration.board.sheet import lay_out
-from mvos_stream.cli.main import main
 from mvos_stream.core.camera import Pose
 from mvos_stream.media.images import write_image
 from mvos_stream.media.synthetic import Scene
@@ -42,5 +41,5 @@ def store(folder, name, images):
 
 
 def calib(*arguments):
-    result = CliRunner().invoke(main, ["calib", *map(str, arguments)], catch_exceptions=False)
+    result = mvos("calib", *arguments)
     return result.exit_code, result.output

@@ -3,11 +3,12 @@
 import shutil
 import subprocess
 import sys
+from itertools import cycle, islice
 
 import pytest
+from footage_kit import write_video
 
 from mvos_stream.media.synthetic import Scene
-from mvos_stream.media.video import VideoWriter
 
 
 def pytest_collection_modifyitems(items):
@@ -36,11 +37,8 @@ def film(small_scene):
     """film(path, camera, frames): write a camera's frames as a video, looping past the scene's end."""
 
     def write(path, camera, frames=small_scene.frames):
-        path.parent.mkdir(exist_ok=True)
-        with VideoWriter(path, 25) as video:
-            for index in range(frames):
-                video.write(small_scene.instant(index % small_scene.frames).images[camera])
-        return path
+        images = [instant.images[camera] for instant in small_scene]
+        return write_video(path, list(islice(cycle(images), frames)), rate=25)
 
     return write
 

@@ -33,18 +33,19 @@ def stamps(take):
     }
 
 
-def write_video(path, images, ticks=None, rate=30, codec="h264", rotation=0, **options):
-    """`ticks` are the frames' times, in periods of `rate`."""
+def write_video(path, images, ticks=None, rate=30, codec="h264", rotation=0, tick=None, **options):
+    """`ticks` are the frames' times, in periods of `rate`, or else in units of `tick` seconds."""
+    tick = tick or 1 / Fraction(rate)
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(path, "w") as file:
-        stream = file.add_stream(codec, Fraction(rate), options)
+        stream = file.add_stream(codec, Fraction(rate), options, time_base=tick)
         stream.codec_context.height, stream.codec_context.width = images[0].shape[:2]
         stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         stream.codec_context.thread_count = 1
         stream.set_display_rotation(rotation)
-        for tick, image in zip(ticks or range(len(images)), images, strict=True):
+        for time, image in zip(ticks or range(len(images)), images, strict=True):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), "bgr24")
-            frame.pts, frame.time_base = tick, 1 / Fraction(rate)
+            frame.pts, frame.time_base = time, tick
             file.mux(stream.encode(frame))
         file.mux(stream.encode())
     return path

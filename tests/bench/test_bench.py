@@ -1,12 +1,10 @@
 import pkgutil
-import subprocess
-import sys
 
 import numpy as np
 import pytest
+from command_kit import tables
 
-from bench import ablation
-from bench.commands import CHECKOUT
+from bench import ablation, accuracy, speed
 from bench.mog2 import Mog2
 from bench.scoring import Scorer
 from mvos_stream.media.images import write_image
@@ -26,19 +24,6 @@ def figures(folder, references, masks):
     for index, mask in enumerate(masks):
         scorer.add(index, {"a": mask})
     return scorer.figures()
-
-
-def rows(*arguments):
-    done = subprocess.run(
-        [sys.executable, "-m", *map(str, arguments)], capture_output=True, text=True, cwd=CHECKOUT
-    )
-    assert done.returncode == 0, done.stderr
-    lines = [line.strip("| ").split(" | ") for line in done.stdout.splitlines() if line.startswith("|")]
-    return [
-        dict(zip(lines[place - 1], lines[place + 1], strict=True))
-        for place, line in enumerate(lines)
-        if line[0] == "---"
-    ]
 
 
 def test_figures_worked_out_by_hand(tmp_path):
@@ -70,13 +55,13 @@ def test_the_peer_is_no_straw_man(small_scene):
 
 
 def test_accuracy_prints_both_methods(pristine_take):
-    (row,) = rows("bench.accuracy", pristine_take.parent, "--takes", "small", "--views", "2", "--window", "3")
+    [[row]] = tables(accuracy.main, pristine_take.parent, "--takes", "small", "--views", "2", "--window", "3")
     assert (row["take"], row["views"]) == ("small", "2")
     assert 0.4 < float(row["iou"]) <= 1 and 0.4 < float(row["MOG2 iou"]) <= 1
 
 
 def test_speed_times_every_interface(pristine_take):
-    python, command, stream = rows("bench.speed", pristine_take, "--soft")
+    [python], [command], [stream] = tables(speed.main, pristine_take, "--soft")
     assert float(python["worst ms"]) >= float(python["mean ms"]) and float(python["MOG2 mean ms"]) > 0
     assert float(command["seconds"]) > 0 and command["frames"] == "8"
     assert float(stream["lossless instants/s"]) > 0

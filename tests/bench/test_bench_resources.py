@@ -4,21 +4,14 @@ import sys
 from itertools import islice
 
 import pytest
-from click.testing import CliRunner
+from command_kit import invoke, tables
 
 from bench import memory, start, writing
 from bench.takes import forth_and_back
 
 
-def table(command, *arguments):
-    done = CliRunner().invoke(command, list(map(str, arguments)), catch_exceptions=False)
-    assert done.exit_code == 0, done.output
-    columns, _, *rows = (line.strip("| ").split(" | ") for line in done.stdout.splitlines() if "|" in line)
-    return [dict(zip(columns, row, strict=True)) for row in rows]
-
-
 def test_start_times_every_wait(pristine_take):
-    (row,) = table(start.main, pristine_take, "--repeats", 1, "--no-compile")
+    [[row]] = tables(start.main, pristine_take, "--repeats", 1, "--no-compile")
     assert row.pop("take") == "small"
     assert list(row) == ["--help", "first mask", "first mask, --causal", "node ready"]
     assert all(float(seconds) > 0 for seconds in row.values())
@@ -26,8 +19,8 @@ def test_start_times_every_wait(pristine_take):
 
 def test_start_reports_a_command_that_fails(take_folder):
     (take_folder / "background/cam01.png").write_bytes(b"")
-    done = CliRunner().invoke(start.main, [str(take_folder), "--repeats", "1", "--no-compile"])
-    assert done.exit_code == 1 and "cam01.png: unreadable" in done.output
+    done = invoke(start.main, take_folder, "--repeats", 1, "--no-compile", status=1)
+    assert "cam01.png: unreadable" in done.output
 
 
 @pytest.mark.parametrize(
@@ -39,14 +32,14 @@ def test_a_take_plays_forth_and_back_without_a_jump(length, places):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 def test_memory_is_read_along_the_run_with_and_without_plates(pristine_take):
-    rows = table(memory.main, pristine_take, "--frames", 20)
+    [rows] = tables(memory.main, pristine_take, "--frames", 20)
     assert [(row["views"], row["plates"]) for row in rows] == [("3 x 256x160", "yes"), ("3 x 256x160", "no")]
     for row in rows:
         assert 50 < int(row["after 10"]) <= int(row["peak"]) >= int(row["after 20"])
 
 
 def test_writing_covers_every_size_and_subject():
-    rows = table(writing.main, "--repeats", 1)
+    [rows] = tables(writing.main, "--repeats", 1)
     covers = {(row["size"], row["subject"]): int(row["covers"].rstrip("%")) for row in rows}
     assert len(covers) == 12
     assert (

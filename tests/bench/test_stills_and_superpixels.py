@@ -1,17 +1,14 @@
 import numpy as np
 import pytest
-from click.testing import CliRunner
+from command_kit import tables
 
 from bench import stills, superpixels
 from bench.superpixels import Score
 from mvos_stream.media.synthetic import Scene
 
 
-def last_row(command, *arguments):
-    done = CliRunner().invoke(command, list(map(str, arguments)), catch_exceptions=False)
-    assert done.exit_code == 0, done.output
-    lines = [line.strip("| ").split(" | ") for line in done.output.split("\n\n")[-1].splitlines()]
-    return dict(zip(lines[0], lines[-1], strict=True))
+def last_row(benchmark, *arguments):
+    return tables(benchmark, *arguments)[-1][-1]
 
 
 def test_a_still_scene_is_timed_beside_grabcut(pristine_take):

@@ -8,8 +8,8 @@ from functools import partial
 from itertools import count
 
 import numpy as np
-from board_kit import LYING, frames_of
-from streaming_kit import ANY_PORT, PATIENCE_S, ending, finished, read_line, running_node, started, wait_until
+from board_kit import LYING, calib, frames_of
+from streaming_kit import ANY_PORT, PATIENCE_S, ending, read_line, running_node, started, wait_until
 
 from mvos_stream import FramePublisher, MaskSubscriber, Rig
 from mvos_stream.media.images import write_image
@@ -54,9 +54,7 @@ def test_from_no_rig_to_live_masks(tmp_path):
         record.send_signal(signal.SIGINT)
         assert ending(record)[0] == 0
 
-    status, output = finished(
-        "calib", "solve", footage, "--out", tmp_path / "cameras.json", "--square", "296mm"
-    )
+    status, output = calib("solve", footage, "--out", tmp_path / "cameras.json", "--square", "296mm")
     assert status == 0, output
     rig = Rig.load(tmp_path / "cameras.json")
     assert rig.units == "m" and rig.floor == 0, output

@@ -9,12 +9,11 @@ import cv2
 import format_kit as kit
 import numpy as np
 import pytest
-from click.testing import CliRunner
+from command_kit import mvos
 from format_kit import POINTS, assert_same_pixels, opencv_pixels, random_cameras
 from recording_kit import TINY, stored, write_recording
 
 from mvos_stream.calibration.formats.colmap_writer import write_colmap
-from mvos_stream.cli.main import main
 from mvos_stream.core.camera import Pose
 from mvos_stream.core.rig import Rig
 
@@ -37,9 +36,7 @@ REFUSED = {
 
 
 def convert(path, out, *options, status=0):
-    result = CliRunner().invoke(main, ["calib", "convert", str(path), "--out", str(out), *options])
-    assert result.exit_code == status, result.output or result.exception
-    return result.output
+    return mvos("calib", "convert", path, "--out", out, *options, status=status).output
 
 
 def saved(folder, cameras):

@@ -4,10 +4,10 @@ from contextlib import closing
 from fractions import Fraction
 from itertools import islice
 
-import av
 import numpy as np
 import pytest
 from av.video.reformatter import VideoReformatter
+from footage_kit import write_video
 
 from mvos_stream import InputError
 from mvos_stream.media.live.file import VideoFile
@@ -15,23 +15,13 @@ from mvos_stream.media.live.pictures import SIZE_LIMIT
 from mvos_stream.media.video import as_bgr
 from mvos_stream.media.video_reader import VideoReader
 from mvos_stream.wire.pixels import Pixels
-from tests.capture.servers import SIZE, number_in, picture
+from tests.capture.servers import number_in, picture
 
 
-def write_video(path, times_ms, codec="h264", rotation=0, tick_ms=1):
-    with av.open(str(path), "w") as container:
-        stream = container.add_stream(codec, 25, {"g": "10", "bf": "2"} if codec != "mjpeg" else {})
-        stream.codec_context.width, stream.codec_context.height = SIZE
-        stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
-        stream.codec_context.time_base = stream.time_base = Fraction(tick_ms, 1000)
-        if rotation:
-            stream.set_display_rotation(rotation)
-        for number, time_ms in enumerate(times_ms):
-            frame = av.VideoFrame.from_ndarray(picture(number), format="bgr24")
-            frame.pts = time_ms // tick_ms
-            container.mux(stream.encode(frame))
-        container.mux(stream.encode())
-    return path
+def numbered_video(path, times_ms, codec="h264", rotation=0, tick_ms=1):
+    images, ticks = [picture(n) for n in range(len(times_ms))], [ms // tick_ms for ms in times_ms]
+    options = {} if codec == "mjpeg" else {"g": "10", "bf": "2"}
+    return write_video(path, images, ticks, 25, codec, rotation, Fraction(tick_ms, 1000), **options)
 
 
 def image_of(each):
@@ -42,7 +32,7 @@ def image_of(each):
     "name", ["h264.mp4", "h264.mkv", "h264.avi", "h264.ts", "hevc.mp4", "mpeg4.avi", "mpeg4.mp4", "mjpeg.avi"]
 )
 def test_frames_keep_their_numbers_after_a_seek(tmp_path, name):
-    video = VideoFile(write_video(tmp_path / name, range(0, 1800, 40), name.split(".")[0], tick_ms=40))
+    video = VideoFile(numbered_video(tmp_path / name, range(0, 1800, 40), name.split(".")[0], tick_ms=40))
     assert video.times_s == pytest.approx(np.arange(45) * 0.04) and video.length_s == pytest.approx(1.8)
     for wanted in (0, 13, 27):
         with closing(video.pictures(video.key_frame_for(wanted))) as pictures:
@@ -53,13 +43,13 @@ def test_frames_keep_their_numbers_after_a_seek(tmp_path, name):
 
 @pytest.mark.parametrize("codec", ["h264", "mjpeg"])
 def test_a_turned_video_is_upright_as_in_a_take(tmp_path, codec):
-    path = write_video(tmp_path / "turned.mov", [0, 40], codec, rotation=90)
+    path = numbered_video(tmp_path / "turned.mov", [0, 40], codec, rotation=90)
     images = [image_of(each) for _, each in VideoFile(path).pictures(0)]
     assert images[0].shape == (160, 120, 3) and np.array_equal(images, list(VideoReader(path)))
 
 
 def test_a_file_that_is_no_video_is_refused(tmp_path):
-    whole = write_video(tmp_path / "whole.mp4", range(0, 400, 40)).read_bytes()
+    whole = numbered_video(tmp_path / "whole.mp4", range(0, 400, 40)).read_bytes()
     for data in b"", b"text", whole[: len(whole) // 2]:
         (tmp_path / "bad.mp4").write_bytes(data)
         with pytest.raises(InputError, match=r"bad\.mp4: "):
@@ -67,7 +57,7 @@ def test_a_file_that_is_no_video_is_refused(tmp_path):
 
 
 def test_a_frame_over_the_limit_is_not_decoded(tmp_path, monkeypatch):
-    path = write_video(tmp_path / "large.mp4", [0, 40])
+    path = numbered_video(tmp_path / "large.mp4", [0, 40])
     monkeypatch.setitem(SIZE_LIMIT, "max_pixels", "10000")
     with pytest.raises(InputError, match="too large"):
         VideoFile(path)
@@ -76,7 +66,7 @@ def test_a_frame_over_the_limit_is_not_decoded(tmp_path, monkeypatch):
 def test_a_file_plays_at_its_own_timestamps_and_ends_the_take(studio, tmp_path):
     times_ms = [0, 40, 80, 300, 320, 340, 600, 640, 680, 720]
     frames = studio.frames()
-    capture = studio.capture(write_video(tmp_path / "vari able.mkv", times_ms))
+    capture = studio.capture(numbered_video(tmp_path / "vari able.mkv", times_ms))
     seen = list(frames)
     capture.ends(0, "ready")
     assert len(seen) > 2 and all(frame.index == frame.number for frame in seen)
@@ -84,7 +74,7 @@ def test_a_file_plays_at_its_own_timestamps_and_ends_the_take(studio, tmp_path):
 
 
 def test_files_that_start_together_later_or_again_keep_in_step(studio, tmp_path):
-    path, instants = write_video(tmp_path / "take.mp4", range(0, 1000, 40)), studio.instants()
+    path, instants = numbered_video(tmp_path / "take.mp4", range(0, 1000, 40)), studio.instants()
 
     def check_in_step(names):
         for instant in islice((each for each in instants if set(each) == set(names)), 10):

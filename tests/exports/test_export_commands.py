@@ -7,20 +7,15 @@ import sys
 import av
 import pycolmap
 import pytest
-from click.testing import CliRunner
+from command_kit import invoke, mvos
 from exports_kit import NAMES, SCENE, rows_of
 from streaming_kit import ending, running_node, started, wait_until
 
 from bench import exports
 from mvos_stream import FramePublisher
 from mvos_stream.cli import record
-from mvos_stream.cli.main import main
 from mvos_stream.media.images import encode_image
 from mvos_stream.studio.up.command_line import command_line
-
-
-def mvos(*arguments):
-    return CliRunner().invoke(main, list(map(str, arguments)))
 
 
 @pytest.fixture(scope="module")
@@ -85,5 +80,5 @@ def test_record_finishes_its_files_when_it_is_stopped_and_never_loads_numba(take
 
 
 def test_the_benchmark_times_every_format(take):
-    done = CliRunner().invoke(exports.main, [str(take), "--frames", "2"], catch_exceptions=False)
+    done = invoke(exports.main, take, "--frames", 2)
     assert all(f"| {name} |" in done.output for name in exports.WRITERS)

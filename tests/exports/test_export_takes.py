@@ -11,6 +11,7 @@ import numpy as np
 import pycolmap
 import pytest
 from exports_kit import NAMES, SCENE, contents, export_take, rows_of, stored, true_result
+from footage_kit import write_video
 from recording_kit import TINY, write_recording
 from recording_kit import stored as stored_instant
 
@@ -20,7 +21,6 @@ from mvos_stream.core.on_demand import OnDemand
 from mvos_stream.exports.export import WRITERS, Export
 from mvos_stream.exports.source import Moment, Source
 from mvos_stream.media.images import encode_image, read_image
-from mvos_stream.media.video import VideoWriter
 
 PHOTOS = dict(zip(NAMES, ["IMG 1.JPG", "côté/b.v2.jpg", "c.jpg"], strict=True))
 FIRST = true_result(0)
@@ -135,9 +135,8 @@ def test_the_table_follows_offsets_and_rates(tmp_path):
         tmp_path / "cameras.json"
     )
     for name, fps in zip(NAMES, (30, 30, 15), strict=True):
-        with VideoWriter(tmp_path / f"{name}.mp4", fps) as video:
-            for number in range(fps // 3):
-                video.write(np.full((48, 64, 3), 20 * number, np.uint8))
+        frames = [np.full((48, 64, 3), 20 * number, np.uint8) for number in range(fps // 3)]
+        write_video(tmp_path / f"{name}.mp4", frames, rate=fps)
     masks = dict.fromkeys(NAMES, np.zeros((48, 64), np.uint8))
     out = export_take(Take(tmp_path), tmp_path / "out", "colmap", lambda _: masks)
     rows = rows_of(out)

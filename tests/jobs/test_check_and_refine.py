@@ -8,11 +8,10 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from click.testing import CliRunner
+from command_kit import mvos
 
 from mvos_stream import Rig
 from mvos_stream.calibration.silhouettes.moves import moved_camera
-from mvos_stream.cli.main import main
 from mvos_stream.core.box import read_box
 from mvos_stream.media.synthetic import Scene
 
@@ -31,10 +30,6 @@ def healthy(tmp_path_factory):
 def take(healthy, tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     return shutil.copytree(healthy, tmp_path / "take")
-
-
-def mvos(*arguments):
-    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
 
 
 def faults(run):

@@ -6,6 +6,7 @@ from importlib.metadata import version
 import cv2
 import numpy as np
 import pytest
+from command_kit import mvos
 
 from mvos_stream.core.instant import Result
 from mvos_stream.jobs.segment import segment_take
@@ -40,20 +41,16 @@ def test_the_command_writes_the_segmenters_masks_a_sheet_and_a_summary(run_mvos,
     assert "8 in" in done.stdout and "2 (cam01, cam03)" in done.stdout
 
 
-def test_earlier_results_outlive_a_refusal_and_a_failure(run_mvos, take_folder, tmp_path):
+def test_earlier_results_outlive_a_refusal_and_a_failure(take_folder, tmp_path):
     out = tmp_path / "out"
     segment_take(Take(take_folder), out)
     before = contents(out)
-    refused = run_mvos("segment", take_folder, "--out", out)
-    assert refused.returncode == 2 and "--replace" in refused.stderr
+    assert "--replace" in mvos("segment", take_folder, "--out", out, status=2).stderr
     (take_folder / "images/cam03/000006.png").write_bytes(b"no image")
-    failed = run_mvos("segment", take_folder, "--out", out, "--replace")
-    assert failed.returncode == 2 and "000006.png: unreadable" in failed.stderr.splitlines()[-1]
+    failed = mvos("segment", take_folder, "--out", out, "--replace", status=2)
+    assert "000006.png: unreadable" in failed.stderr.splitlines()[-1]
     assert contents(out) == before
-    assert (
-        run_mvos("segment", take_folder, "--out", out, "--replace", "--cameras", "cam01,cam02").returncode
-        == 0
-    )
+    mvos("segment", take_folder, "--out", out, "--replace", "--cameras", "cam01,cam02", status=0)
     assert {name for name in before if "cam03" not in name} == set(contents(out))
 
 

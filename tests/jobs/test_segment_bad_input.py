@@ -1,14 +1,17 @@
-"""Bad input through the real command: exit 2, and one message that names the place and the cause."""
+"""Bad input through the command: exit 2, and one message that names the place and the cause."""
 
 import json
 import shutil
 
 import numpy as np
 import pytest
+from command_kit import mvos
 
 from mvos_stream.media.images import encode_image, read_image, write_image
 
 FRAME = "images/cam02/000000.png"
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")  # numpy's would be a second message
 
 
 def edit_rig(change):
@@ -74,22 +77,35 @@ CASES = {
 }
 
 
-def assert_refused(done, words, status=2):
-    assert done.returncode == status, done.stderr
-    assert done.stderr.startswith("Error: ") and len(done.stderr.splitlines()) == 1, done.stderr
-    assert all(word in done.stderr for word in words), done.stderr
+def assert_one_message(errors, words):
+    assert errors.startswith("Error: ") and len(errors.splitlines()) == 1, errors
+    assert all(word in errors for word in words), errors
+
+
+@pytest.fixture
+def refusal(capfd):
+    """refusal(*arguments): the standard error of `mvos segment`, with what C libraries wrote there."""
+
+    def run(*arguments):
+        capfd.readouterr()
+        done = mvos("segment", *arguments, status=2)
+        return capfd.readouterr().err + done.stderr
+
+    return run
 
 
 @pytest.mark.parametrize(("spoil", "words"), CASES.values(), ids=CASES)
-def test_a_bad_take_is_refused_before_anything_is_written(run_mvos, take_folder, tmp_path, spoil, words):
+def test_a_bad_take_is_refused_before_anything_is_written(refusal, take_folder, tmp_path, spoil, words):
     spoil(take_folder)
-    assert_refused(run_mvos("segment", take_folder, "--out", tmp_path / "out"), words)
+    assert_one_message(refusal(take_folder, "--out", tmp_path / "out"), words)
     assert not (tmp_path / "out").exists()
 
 
 def test_a_cut_video(run_mvos, video_take, tmp_path):
     cut("videos/cam02.mp4")(video_take)
-    assert_refused(run_mvos("segment", video_take, "--out", tmp_path), ["cam02.mp4", "cut short"])
+    done = run_mvos("segment", video_take, "--out", tmp_path)
+    assert done.returncode == 2
+    assert_one_message(done.stderr, ["cam02.mp4", "cut short"])
 
 
 @pytest.mark.parametrize(
@@ -111,16 +127,19 @@ def test_a_cut_video(run_mvos, video_take, tmp_path):
         (["--out", "take/truth", "--replace"], ["truth", "its own files"]),
     ],
 )
-def test_bad_options(run_mvos, take_folder, options, words):
-    assert_refused(run_mvos("segment", "take", "--out", "out", *options, cwd=take_folder.parent), words)
+def test_bad_options(refusal, take_folder, monkeypatch, options, words):
+    monkeypatch.chdir(take_folder.parent)
+    assert_one_message(refusal("take", "--out", "out", *options), words)
 
 
-def test_strokes_past_the_end_of_the_take(run_mvos, pristine_take, tmp_path):
+def test_strokes_past_the_end_of_the_take(refusal, pristine_take, tmp_path):
     (tmp_path / "cam01").mkdir()
     shutil.copy(pristine_take / FRAME, tmp_path / "cam01/8.png")
-    done = run_mvos("segment", pristine_take, "--out", tmp_path / "out", "--strokes", tmp_path)
-    assert_refused(done, ["frame 8", "0 to 7"])
+    errors = refusal(pristine_take, "--out", tmp_path / "out", "--strokes", tmp_path)
+    assert_one_message(errors, ["frame 8", "0 to 7"])
 
 
 def test_a_failure_of_the_system_exits_1_with_one_message(run_mvos, pristine_take, tmp_path):
-    assert_refused(run_mvos("segment", pristine_take, "--out", tmp_path / ("x" * 300)), ["xxx"], status=1)
+    done = run_mvos("segment", pristine_take, "--out", tmp_path / ("x" * 300))
+    assert done.returncode == 1
+    assert_one_message(done.stderr, ["xxx"])

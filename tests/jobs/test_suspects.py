@@ -4,6 +4,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+from command_kit import mvos
 
 from mvos_stream import Fault, InputError, Result, Take
 from mvos_stream.jobs.segment import segment_take
@@ -56,13 +57,11 @@ def test_endless_flicker_is_listed_in_full_printed_in_part_and_not_held(suspects
     assert rest.startswith(f"and {20_001 - PRINTED_RANGES} more")
 
 
-def test_the_command_ends_with_the_list_and_a_later_run_replaces_it(
-    run_mvos, take_folder, pristine_take, tmp_path
-):
+def test_the_command_ends_with_the_list_and_a_later_run_replaces_it(take_folder, pristine_take, tmp_path):
     out = tmp_path / "out"
     for index in (3, 4, 5):
         write_image(take_folder / f"images/cam02/{index:06d}.png", np.zeros((160, 256, 3), np.uint8))
-    done = run_mvos("segment", take_folder, "--out", out)
+    done = mvos("segment", take_folder, "--out", out)
     assert "frames 3-5, cam02: the picture is blank" in done.stdout.partition(str(out / SUSPECTS))[2]
     blank = {"camera": "cam02", "first_frame": "3", "last_frame": "5", "reason": "blank"}
     assert any(blank.items() <= row.items() for row in listed(out))

@@ -3,11 +3,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
+from command_kit import mvos
 from sync_kit import RIG, A, B, C, film, view, with_camera
 
 from bench.sync import SOUND_RATE, as_heard, claps, speech, write_video
-from mvos_stream.cli.main import main
 from mvos_stream.core.rig import Rig
 from mvos_stream.media.images import write_image
 from mvos_stream.media.sound import RATE, read_sound
@@ -35,7 +34,7 @@ def rng():
 
 
 def sync(*arguments):
-    return CliRunner().invoke(main, ["sync", *map(str, arguments)], catch_exceptions=False)
+    return mvos("sync", *arguments)
 
 
 def offsets_in(path):

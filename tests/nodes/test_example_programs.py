@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from footage_kit import write_video
 from streaming_kit import (
     ANY_PORT,
     NAMES,
@@ -25,7 +26,6 @@ from streaming_kit import (
 
 from mvos_stream import MaskSubscriber, NodeControl, Result
 from mvos_stream.media.synthetic import Scene
-from mvos_stream.media.video import VideoWriter
 from mvos_stream.wire.keys import make_keys
 
 NODES = Path(__file__).parents[2] / "nodes"
@@ -144,9 +144,7 @@ def test_the_hull_holds_the_figure_and_little_else_with_a_view_missing(moving):
 
 
 def test_the_sdk_camera_sends_frames_with_their_poses(tmp_path):
-    with VideoWriter(tmp_path / "camera.mp4", 30) as video:
-        for _ in range(30):
-            video.write(np.full((120, 160, 3), 200, np.uint8))
+    write_video(tmp_path / "camera.mp4", np.full((30, 120, 160, 3), 200, np.uint8))
     frames, masks = free_addresses()
     with started("node", "--frames", frames, "--masks", masks) as node:
         read_line(node, node.stdout)

@@ -11,6 +11,7 @@ from itertools import count
 
 import numpy as np
 import pytest
+from command_kit import mvos
 from recording_kit import masks_in, masks_of, stored, write_recording
 from streaming_kit import (
     ANY_PORT,
@@ -103,7 +104,7 @@ def test_a_slow_recorder_gets_a_lossless_run_whole_and_segment_repeats_it(node, 
         assert ending(replay)[0] == 0
     assert [each.index for each in Take(out)] == list(range(lap)) and Recording(out).is_finished
     for source, masks in ((take, tmp_path / "a"), (out, tmp_path / "b")):
-        assert finished("segment", source, "--out", masks, "--causal")[0] == 0
+        mvos("segment", source, "--out", masks, "--causal", status=0)
     assert masks_in(tmp_path / "a") == masks_in(tmp_path / "b") == masks_of(Recording(out))
 
 
@@ -120,7 +121,7 @@ def test_a_recording_with_gaps_goes_through_a_node_unchanged(tmp_path):
         assert before.views.keys() == after.views.keys()
         for one, other in zip(before.views.values(), after.views.values(), strict=True):
             assert one.frame == other.frame and np.array_equal(one.pose.t, other.pose.t)
-    assert finished("segment", source, "--out", tmp_path / "masks", "--causal", "--soft")[0] == 0
+    mvos("segment", source, "--out", tmp_path / "masks", "--causal", "--soft", status=0)
     assert masks_in(tmp_path / "masks") == masks_of(Recording(out))
     assert len(set(masks_of(Recording(out))["cam01", 26])) > 2
 
@@ -211,7 +212,7 @@ def test_a_restarted_node_gets_a_new_file_with_its_own_rig(take, tmp_path):
     before, after = Recording(out), Recording(tmp_path / "a-002.mcap")
     assert before.is_finished and before.rig() is None and not masks_of(before)
     assert after.is_finished and after.rig().names == NAMES and masks_of(after)
-    assert finished("segment", out, "--out", tmp_path / "masks", "--rig", take / "cameras.json")[0] == 0
+    mvos("segment", out, "--out", tmp_path / "masks", "--rig", take / "cameras.json", status=0)
 
 
 def test_a_recording_is_refused_at_once_if_it_exists_and_not_begun_if_nothing_comes(node, tmp_path):
@@ -233,7 +234,7 @@ def test_footage_from_a_node_without_a_rig_survives_a_kill_and_is_a_take(take, t
         status, output = finished("record", "--from", node.masks, "--out", out, "--replace")
         assert status == 2 and "footage is never replaced" in output
     SCENE.rig.save(out / "cameras.json")
-    assert finished("segment", out, "--out", tmp_path / "masks")[0] == 0
+    mvos("segment", out, "--out", tmp_path / "masks", status=0)
     assert len(masks_in(tmp_path / "masks")) == 3 * len(Take(out)) >= 18
 
 

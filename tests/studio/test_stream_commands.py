@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from command_kit import mvos
 from streaming_kit import (
     ANY_PORT,
     NAMES,
@@ -44,7 +45,7 @@ def masks_in(folder):
 @pytest.fixture(scope="module")
 def offline_masks(streamed_take, tmp_path_factory):
     out = tmp_path_factory.mktemp("offline")
-    assert finished("segment", streamed_take, "--out", out, "--causal")[0] == 0
+    mvos("segment", streamed_take, "--out", out, "--causal", status=0)
     assert len(masks_in(out)) == len(NAMES) * len(SCENE)
     return masks_in(out)
 
@@ -65,7 +66,7 @@ def test_lossless_equals_segment_run_after_run(node, streamed_take, offline_mask
 @posix_only
 def test_lossless_equals_segment_with_moving_cameras_lookahead_and_the_node_last(tmp_path):
     take, addresses = replace(SCENE, moving=True, frames=6).write(tmp_path / "take"), free_addresses()
-    assert finished("segment", take, "--out", tmp_path / "a", "--causal", "--lookahead", 2)[0] == 0
+    mvos("segment", take, "--out", tmp_path / "a", "--causal", "--lookahead", 2, status=0)
     with (
         started("record", "--from", addresses[1], "--out", tmp_path / "b") as record,
         started("replay", take, "--to", addresses[0], "--lossless") as replay,

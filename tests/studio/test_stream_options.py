@@ -6,6 +6,7 @@ import cv2
 import msgpack
 import numpy as np
 import zmq
+from command_kit import mvos
 from engine_kit import segment
 from streaming_kit import NAMES, PATIENCE_S, SCENE, ending, finished, running_node, started, wait_until
 
@@ -49,7 +50,7 @@ def test_python_segment_record_and_subscribers_agree(streamed_take, tmp_path):
     options = ["--soft", "--grow", 1, "--ignore", tmp_path / "ignore", "--volume", "-2, 2, 0, 2, -2, 2.2"]
     volume = (-2, -2, 0), (2, 2, 2.2)
     wanted = segment(SCENE, SCENE.plates, soft=True, grow=1, ignore={"cam02": band}, volume=volume)
-    assert finished("segment", streamed_take, "--out", tmp_path / "a", *options)[0] == 0
+    mvos("segment", streamed_take, "--out", tmp_path / "a", *options, status=0)
     with (
         ThreadPoolExecutor(3) as threads,
         running_node(streamed_take, *options) as node,

@@ -4,18 +4,11 @@ import csv
 
 import cv2
 import numpy as np
-from click.testing import CliRunner
+from command_kit import mvos
 from footage_kit import write_video
 
-from mvos_stream.cli.main import main
 from mvos_stream.media.images import read_image
 from mvos_stream.media.synthetic import Scene
-
-
-def mvos(*arguments):
-    done = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
-    assert done.exit_code == 0, done.output
-    return done
 
 
 def test_a_late_camera_is_named_and_once_synced_its_masks_are_right(tmp_path):
@@ -26,12 +19,13 @@ def test_a_late_camera_is_named_and_once_synced_its_masks_are_right(tmp_path):
         write_video(trial / f"videos/walk_{name}.MP4", frames, crf="12", preset="ultrafast")
         write_video(trial / f"background/walk_{name}.mp4", [scene.plates[name]] * 2, crf="12")
     scene.rig.save(tmp_path / "rig.json")
-    mvos("calib", "convert", tmp_path / "rig.json", "--out", trial / "calibration/Calib.toml")
+    mvos("calib", "convert", tmp_path / "rig.json", "--out", trial / "calibration/Calib.toml", status=0)
 
-    done = mvos("segment", trial, "--out", tmp_path / "late")
+    done = mvos("segment", trial, "--out", tmp_path / "late", status=0)
     assert "camera cam02 is out of step" in done.stdout and "run mvos sync" in done.stderr
-    mvos("sync", trial)
-    assert "out of step" not in mvos("segment", trial, "--out", tmp_path / "out", "--frames", "10-").output
+    mvos("sync", trial, status=0)
+    done = mvos("segment", trial, "--out", tmp_path / "out", "--frames", "10-", status=0)
+    assert "out of step" not in done.output
 
     with (tmp_path / "out/source-frames.csv").open(encoding="utf-8") as table:
         rows = [row for row in csv.DictReader(table) if row["instant"] == "40"]

@@ -4,11 +4,10 @@ import re
 
 import cv2
 import pytest
-from click.testing import CliRunner
+from command_kit import mvos
 from engine_kit import iou
 
 from mvos_stream.calibration.formats.colmap_writer import write_colmap
-from mvos_stream.cli.main import main
 from mvos_stream.media.images import read_image, write_image
 from mvos_stream.media.synthetic.photo_set import PhotoSet
 
@@ -26,15 +25,13 @@ def project(tmp_path_factory):
 
 
 def test_masks_go_into_the_project_under_colmaps_names(project):
-    arguments = ["segment", str(project), "--out", str(project), "--format", "colmap"]
-    done = CliRunner().invoke(main, arguments, catch_exceptions=False)
-    assert done.exit_code == 0, done.output
+    mvos("segment", project, "--out", project, "--format", "colmap", status=0)
     for name in ("wide000", "close009"):
         mask = read_image(project / f"masks/{name}.JPG.png", cv2.IMREAD_GRAYSCALE)
         assert iou(mask, PHOTOS.render(name)[1]) > 0.85
 
 
 def test_check_names_the_wrong_pose_and_no_close_up_or_stray(project, tmp_path):
-    done = CliRunner().invoke(main, ["check", str(project), "--out", str(tmp_path)], catch_exceptions=False)
+    done = mvos("check", project, "--out", tmp_path)
     assert "--volume=" in done.output and "(COLMAP)" in done.output
     assert re.findall(r"^Fault: (\w+)", done.output, re.MULTILINE) == ["off012"], done.output

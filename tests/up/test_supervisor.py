@@ -10,10 +10,10 @@ from contextlib import contextmanager
 
 import pytest
 import tomli_w
+from footage_kit import write_video
 from streaming_kit import COMPILE_S, NAMES, PATIENCE_S, SCENE, finished, free_addresses, started, wait_until
 
 from mvos_stream import MaskSubscriber, NodeControl
-from mvos_stream.media.video import VideoWriter
 from mvos_stream.studio.up.plan import Program
 from mvos_stream.studio.up.supervised import STEADY_S, Supervised
 from mvos_stream.wire.keys import make_keys
@@ -74,9 +74,7 @@ def running(path):
 
 
 def filmed(folder, name):
-    with VideoWriter(folder / f"{name}.mp4", 30) as video:
-        for instant in SCENE:
-            video.write(instant.images[name])
+    write_video(folder / f"{name}.mp4", [instant.images[name] for instant in SCENE])
     return {"name": name, "source": f"{name}.mp4", "loop": True}
 
 
