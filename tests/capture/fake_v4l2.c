@@ -57,6 +57,9 @@ OPEN(open64)
 DIR *opendir(const char *path) { return REAL(opendir)(moved(path)); }
 int stat64(const char *path, struct stat64 *out) { return REAL(stat64)(moved(path), out); }
 int lstat64(const char *path, struct stat64 *out) { return REAL(lstat64)(moved(path), out); }
+/* What a Python that was built for glibc before 2.33 calls instead, as conda-forge's is. */
+int __xstat64(int version, const char *path, struct stat64 *out) { return stat64(path, out); }
+int __lxstat64(int version, const char *path, struct stat64 *out) { return lstat64(path, out); }
 ssize_t readlink(const char *path, char *out, size_t size) { return REAL(readlink)(moved(path), out, size); }
 
 static long long now_ms(void) {
