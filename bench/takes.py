@@ -60,7 +60,7 @@ def take_options(command: Command) -> Command:
 def each_take(folder: Path | None, names: list[str] | None, views: int | None) -> Iterator[Take]:
     """A synthetic take lasts until the next is asked for."""
     if folder is None:
-        for name in _chosen(list(SYNTHETIC), names):
+        for name in chosen(list(SYNTHETIC), names):
             scene, plates = SYNTHETIC[name]
             with TemporaryDirectory() as scratch:
                 yield _first_views(scene.write(Path(scratch, name), plates=plates, suffix=".jpg"), views)
@@ -68,11 +68,11 @@ def each_take(folder: Path | None, names: list[str] | None, views: int | None) -
     found = {path.name: path for path in (folder, *folders_in(folder)) if (path / RIG_FILE).is_file()}
     if not found:
         raise InputError(f"{folder}: neither it nor a folder in it holds a {RIG_FILE}")
-    for name in _chosen(list(found), names):
+    for name in chosen(list(found), names):
         yield _first_views(found[name], views)
 
 
-def _chosen(known: list[str], names: list[str] | None) -> list[str]:
+def chosen(known: list[str], names: list[str] | None) -> list[str]:
     if unknown := [name for name in names or () if name not in known]:
         raise InputError(f"there is no take {unknown[0]!r}; there are {', '.join(known)}")
     return names or known

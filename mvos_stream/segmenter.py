@@ -97,7 +97,7 @@ class Segmenter:
 
     def learn(self, instants: Iterable[Frames]) -> None:
         """Read a take ahead of the real run, to learn its background."""
-        self._engine.learn(map(self._prepare, instants))
+        self._engine.learn(map(self._numbered, instants))
 
     def warm_up(self) -> None:
         """Compile or load every kernel now, rather than on first use. It changes no result."""
@@ -127,8 +127,8 @@ class Segmenter:
         return self._finished(results)
 
     def set_ignore(self, ignore: Mapping[str, Array] | None) -> None:
-        """Use these ignore masks in place of all earlier ones. Tracking goes on."""
-        self._finisher.ignored = ignored_from(ignore or {}, self.rig)
+        """From the next instant on, use these ignore masks in place of all earlier ones. Tracking goes on."""
+        self._finisher.ignore(ignored_from(ignore or {}, self.rig), self._engine.held_indices)
         self._engine.set_ignored(self.ignored)
 
     def withdraw_strokes(self, index: int) -> list[Result]:
@@ -162,7 +162,8 @@ class Segmenter:
     def _push(
         self, frames: Frames, strokes: Mapping[str, Image] | None, one_instant: bool | None
     ) -> list[Result]:
-        instant, guides = self._prepare(frames, strokes)
+        instant = self._numbered(frames)
+        guides = self._guides(instant, strokes)
         if one_instant is not False:
             result = self._engine.photographs(instant, guides, self._finisher.finish_view, bool(one_instant))
             if result is not None:
@@ -172,21 +173,22 @@ class Segmenter:
     def _finished(self, results: list[Result]) -> list[Result]:
         return list(map(self._finisher.finish, results))
 
-    def _prepare(
-        self, instant: Frames, painted: Mapping[str, Image] | None = None
-    ) -> tuple[Instant, dict[str, Array]]:
+    def _numbered(self, instant: Frames) -> Instant:
         if not isinstance(instant, Instant):
             if not isinstance(instant, Mapping):
                 raise InputError(f"expected an Instant or {{camera: image}}, not {type(instant).__name__}")
             index = self._engine.next_index
             instant = Instant(index, round(index * 1e9 / (self.rig.fps or DEFAULT_FPS)), instant)
+        return instant
+
+    def _guides(self, instant: Instant, painted: Mapping[str, Image] | None) -> dict[str, Array]:
         guides = {}
         for name, strokes in chain(
             (self.strokes or {}).get(instant.index, {}).items(), (painted or {}).items()
         ):
             self.rig[name].check_image(strokes, f"the strokes of frame {instant.index}")
             guides[name] = stroke_odds(strokes, Raster.of(self.rig[name].size))
-        return instant, guides
+        return guides
 
 
 def segmenter_from_files(

@@ -1,6 +1,6 @@
 """What the user asks to have done to the engine's masks, at full size and within the subject's box."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import cv2
@@ -19,14 +19,22 @@ class Finisher:
     def __init__(self, options: Options, ignored: Mapping[str, Mask], views: int) -> None:
         self._grow_px, self._soft, self.ignored = options.grow, options.soft, ignored
         self._workers = Workers(views)
+        self._held_under: dict[int, Mapping[str, Mask]] = {}
+
+    def ignore(self, ignored: Mapping[str, Mask], held: Iterable[int]) -> None:
+        """The frames that are `held` back keep the ignore masks that they were cut with."""
+        self._held_under = dict.fromkeys(held, self.ignored) | self._held_under
+        self.ignored = ignored
 
     def finish(self, result: Result) -> Result:
-        if not (self._grow_px or self._soft or self.ignored):
+        ignored = self._held_under.pop(result.index, self.ignored)
+        if not (self._grow_px or self._soft or ignored):
             return result
         is_packed = isinstance(result.masks, PackedMasks)
 
         def one(name: str) -> Mask | Packed:
-            mask = self.finish_view(name, result.masks[name], result.frames[name] if self._soft else None)
+            frame = result.frames[name] if self._soft else None
+            mask = self._finish(result.masks[name], frame, ignored.get(name))
             return Packed(mask) if is_packed else mask
 
         masks = self._workers.map(one, result.masks, at_once=FULL_SIZE if is_packed else None)
@@ -34,8 +42,6 @@ class Finisher:
 
     def finish_view(self, name: str, mask: Mask, frame: Image | None) -> Mask:
         """Only soft edges need the frame."""
-        if not (self._grow_px or self._soft or name in self.ignored):
-            return mask
         return self._finish(mask, frame if self._soft else None, self.ignored.get(name))
 
     def warm_up(self) -> None:
@@ -46,6 +52,8 @@ class Finisher:
         self._workers.close()
 
     def _finish(self, mask: Mask, frame: Image | None, ignored: Mask | None) -> Mask:
+        if not (self._grow_px or self._soft or ignored is not None):
+            return mask
         left, top, width, height = cv2.boundingRect(mask)
         if not width:
             return mask

@@ -32,6 +32,7 @@ from mvos_stream.engine.window import Layer, Window
 from mvos_stream.engine.workers import FULL_SIZE, Workers
 
 EMPTY_FRAMES = 5  # with start="empty", the plate is the mean of this many
+MOST_WITHDRAWN = 1000  # the latest stroked instants that the paper's method can take back
 
 
 class _Held(NamedTuple):
@@ -72,6 +73,10 @@ class Engine:
     @property
     def next_index(self) -> int:
         return 0 if self._last is None else self._last.index + 1
+
+    @property
+    def held_indices(self) -> list[int]:
+        return [held.instant.index for held in self._held]
 
     @property
     def bounds(self) -> tuple[float, ...]:
@@ -119,21 +124,29 @@ class Engine:
 
     def set_ignored(self, ignored: Mapping[str, Mask]) -> None:
         for name, lens in self._stage.lenses.items():
+            before = lens.ignored
             lens.ignore(ignored.get(name))
+            if isinstance(self._method, Tracker):
+                self._method.heed_ignored(lens, before)
 
     def withdraw_guides(self, index: int) -> list[Result]:
-        return self._renew(self._known())
+        """The paper's method cannot unlearn them, so it starts again, and loses the other strokes too."""
+        if isinstance(self._method, Tracker):
+            self._method.corrections.withdraw(index)
+        elif index in self._guided:
+            return self._renew(self._known())
+        return []
 
     def reset(self) -> list[Result]:
         return self._renew({name: kept for name, kept in self._memories.items() if kept.trust is None})
 
-    def learn(self, instants: Iterable[tuple[Instant, Mapping[str, Array]]]) -> None:
+    def learn(self, instants: Iterable[Instant]) -> None:
         """Track a take without drawing its masks, and keep what that shows of the empty stage."""
         self._restart()
         self.learned = {}
         try:
-            for instant, guides in instants:
-                self._advance(instant, guides, is_due=False)
+            for instant in instants:
+                self._advance(instant, {}, is_due=False)
                 if layer := self._held.pop().layer:
                     layer.is_drawn = True
             if isinstance(self._method, Tracker):
@@ -168,6 +181,7 @@ class Engine:
         self._last = None
         self._held: deque[_Held] = deque()
         self._repeats = Repeats()
+        self._guided: deque[int] = deque(maxlen=MOST_WITHDRAWN)
         self._shown: dict[str, tuple[Patch, float]] = {}  # per view, the last outline and its confidence
         self._memories = {**(self.learned if kept is None else kept), **self._plates}
         self._empty = {}
@@ -191,7 +205,13 @@ class Engine:
 
         self.laps.start()
         check_instant(self._stage, instant, self.next_index)
-        shots = shots_of(self._stage, instant, guides, self._workers)
+        shots = shots_of(
+            self._stage, instant, {} if isinstance(self._method, Tracker) else guides, self._workers
+        )
+        if isinstance(self._method, Tracker):
+            self._method.corrections.add(instant.index, guides)
+        elif guides:
+            self._guided.append(instant.index)
         self.laps.end("shrink")
         faults = {shot.name: [Fault.BLANK] for shot in shots if is_blank(shot.image)}
         usable = [shot for shot in shots if shot.name not in faults and not self._goes_into_plate(shot)]

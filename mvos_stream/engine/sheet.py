@@ -14,7 +14,7 @@ from mvos_stream.core.faults import Fault
 from mvos_stream.engine.features.superpixels import Superpixels
 from mvos_stream.engine.graph.energy import NO_LINKS, Links
 from mvos_stream.engine.lens import Lens
-from mvos_stream.engine.patch import Behind, Patch
+from mvos_stream.engine.patch import Behind, Mend, Patch
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +24,7 @@ class Shot:
     lens: Lens
     pose: Pose
     image: Image  # the working image
-    guide: Array | None = None  # float32 log-odds per working pixel, from strokes
+    guide: Array | None = None  # float32 log-odds per working pixel, from strokes; never in tracking
 
     @property
     def name(self) -> str:
@@ -53,6 +53,7 @@ class Sheet:
     past: Links = NO_LINKS  # equation 7: `second` is in the instant before, or IDLE
     behind: Behind | None = None
     earlier: Earlier | None = None
+    mend: Mend | None = None
 
     def __post_init__(self) -> None:
         count = len(self.regions)
@@ -68,7 +69,7 @@ class Sheet:
         self.bias: Array = np.zeros(count, np.float32)  # the cues that only superpixels carry
         self.subject: Array = np.zeros(count, bool)  # the labels of the latest cut
         self.explained: Array = np.zeros(count, bool)  # subject in 3D too, by all views
-        self.marks: Array = np.zeros(count, np.float32)  # log-odds that strokes have spread
+        self.marks: Array = np.zeros(count, np.float32)  # log-odds that strokes have spread in a photograph
 
     def confidence(self, shows_subject: bool, any_view_does: bool) -> float:
         """The share of the subject that the other views explain, less what is known to be wrong."""
@@ -76,8 +77,12 @@ class Sheet:
             agreement = not (Fault.LOST in self.faults or (any_view_does and self.in_sight))
         else:
             area = self.regions.area * self.subject
-            agreement = area @ self.explained / (area.sum() + 1e-9)
+            added = np.count_nonzero(self.mend.added) / self.regions.cells.side**2 if self.mend else 0
+            agreement = (area @ self.explained + added) / (area.sum() + added + 1e-9)
         return min(float(agreement), 1.0) * (1 + self.trust) / 2
+
+    def mended(self, patch: Patch) -> Patch:
+        return self.mend.applied(patch, self.shot.image) if self.mend else patch
 
     def land(self, points: Array, start: int, hits: Array, view: int) -> None:
         """Fill a column of `hits` with where world points fall: `start` plus a superpixel, IDLE or UNSEEN."""

@@ -34,6 +34,7 @@ def warm_up(method: str, superpixels: str) -> None:
         floored = replace(rig, up=np.array([0, -1.0, 0]), floor=-1.0)
         with closing(Engine(floored, dict.fromkeys(rig.names, _picture(0)), options)) as engine:
             _with_plates(engine, rig)
+            _with_strokes(engine, rig)
         # OpenCV takes tens of ms to load these.
         slip_between(_picture(8), _picture(8), np.ones((1, 1), np.float32))
         cv2.SIFT.create().detectAndCompute(_picture(8), None)
@@ -59,6 +60,14 @@ def _with_plates(engine: Engine, rig: Rig) -> None:
         image = np.asarray(cv2.convertScaleAbs(_picture(0), alpha=0.8), np.uint8)
         image[:6, :6] += np.uint8(100 * (index < LATER - 1))
         engine.push(Instant(index, index * 10**8, {"0": image, "1": _picture(0)}), {})
+
+
+def _with_strokes(engine: Engine, rig: Rig) -> None:
+    """The ball is removed, added again, and followed."""
+    engine.flush()
+    blue = stroke_odds(_picture(4), Raster.of((SIDE, SIDE)))
+    for index, guides in enumerate([{"0": -blue}, {"0": blue}, {}]):
+        engine.push(Instant(index, index * 10**8, dict.fromkeys(rig.names, _picture(10))), guides)
 
 
 def _picture(radius: int) -> Image:

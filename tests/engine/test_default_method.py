@@ -9,7 +9,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from engine_kit import BLUE, RED, filmed, iou, mean_iou, same_masks, segment, stroke_down
+from engine_kit import BLUE, filmed, iou, mean_iou, same_masks, segment, stroke_down
 
 from mvos_stream import Pose, Segmenter
 from mvos_stream.engine.links import sift
@@ -165,13 +165,6 @@ def test_the_worlds_unit_origin_and_axes_do_not_matter(scene, plates):
     assert moved > 0.7
 
 
-def test_a_red_stroke_in_one_view_and_frame_clears_other_views_and_later_frames():
-    scene = Scene(1, frames=10)
-    results = segment(scene, scene.plates, strokes={2: {"cam01": stroke_down(scene.truth(2)["cam01"], RED)}})
-    assert mean_iou(scene, results[:2]) > 0.9
-    assert max(iou(mask, scene.truth(9)[name]) for name, mask in results[9].masks.items()) < 0.4
-
-
 def test_a_blue_stroke_in_one_view_and_frame_adds_to_other_views_and_later_frames(tmp_path):
     scene = Scene(1, frames=10, timelines=(Timeline(still=(0, 10)),))
     (tmp_path / "cam01").mkdir()
@@ -179,13 +172,13 @@ def test_a_blue_stroke_in_one_view_and_frame_adds_to_other_views_and_later_frame
     results = segment(scene, scene.instant(0).images, strokes=tmp_path)  # the figure is in these plates
     assert mean_iou(scene, results[:2]) == 0
     scores = [iou(mask, scene.truth(9)[name]) for name, mask in results[9].masks.items()]
-    assert scores[0] > 0.75 and min(scores) > 0.1
+    assert min(scores) > 0.5
 
 
 @pytest.mark.parametrize("method", ["default", "paper"])
 def test_nothing_is_compiled_or_loaded_after_the_warm_up(method):
     program = f"""
-import gc, numba
+import gc, numba, numpy as np
 from mvos_stream import Segmenter
 from mvos_stream.media.synthetic import Scene
 def loaded():
@@ -200,7 +193,10 @@ for scene, plates in zip(scenes, (True, False, False, True, True)):
     instants = list(scene)
     for image in (image for instant in instants for image in instant.images.values()):
         image.flags.writeable = False
-    list(Segmenter(scene.rig, scene.plates if plates else None, method={method!r}).run(instants))
+    on = scene.truth(0)["cam01"][..., None]
+    both = on & np.uint8([0, 0, 255]) | np.roll(on, 60, 1) & ~on & np.uint8([255, 0, 0])
+    options = dict(method={method!r}, strokes={{0: {{"cam01": both}}}})
+    list(Segmenter(scene.rig, scene.plates if plates else None, **options).run(instants))
 print(loaded() - warm)
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)

@@ -65,11 +65,10 @@ def test_an_insider_is_excused_while_one_view_hides_it(rng):
     assert heard(rng, HIDDEN + 0.1, standing=1).refuted.all()
 
 
-def test_an_outsider_stays_out_until_another_view_shows_its_tone_or_a_stroke_marks_it(rng):
+def test_an_outsider_stays_out_until_another_view_shows_its_tone(rng):
     sheet = heard(rng, 0, anchor=True, standing=-1)
     assert not sheet.anchors.any() and not sheet.explained.any() and (sheet.bias < 0).all()
     assert heard(rng, 0, anchor=True, standing=-1, alike=1).explained.all()
-    assert heard(rng, 0, anchor=True, standing=-1, marks=1).explained.all()
 
 
 def two_parts(rng):
@@ -81,15 +80,13 @@ def two_parts(rng):
     return sheet, large, small
 
 
-def test_only_parts_that_are_anchored_or_marked_are_kept(rng):
+def test_only_parts_that_are_anchored_are_kept(rng):
     sheet, large, small = two_parts(rng)
     assert np.array_equal(anchored(sheet, large | small), large | small)
     assert not anchored(sheet, large & small).any()
     by_chance = large.copy()
     by_chance[-1] = True
     assert np.array_equal(anchored(sheet, by_chance), large)
-    sheet.marks[-1] = 1
-    assert np.array_equal(anchored(sheet, large), large | small)
 
 
 def test_a_part_whose_tones_no_other_view_shows_is_dropped(rng):
@@ -135,13 +132,13 @@ def test_hearing_equals_its_rules_on_arrays(rng, trust):
     sheet.stirred[:], sheet.alike[:], dissent = rng.random((3, count), np.float32) * np.float32(
         [[1], [1], [2]]
     )
-    anchors, staged, marked = rng.random((3, count)) < [[0.5], [0.5], [0.2]]
+    anchors, staged = rng.random((2, count)) < 0.5
     was = rng.uniform(-1, 1, count).astype(np.float32)
-    sheet.standing[:], sheet.marks[:], sheet.bias[:] = was, marked, 1
+    sheet.standing[:], sheet.bias[:] = was, 1
     standing.hear(sheet, dissent, anchors, staged)
 
     stirred = sheet.stirred > standing.STIRRED
-    outsider = (was < standing.OUTSIDER) & (sheet.alike < standing.ALIKE) & stirred & ~marked
+    outsider = (was < standing.OUTSIDER) & (sheet.alike < standing.ALIKE) & stirred
     dissent, anchors = np.maximum(dissent, outsider), anchors & ~outsider
     excused = (was > standing.INSIDER) & (dissent < HIDDEN)
     charge = np.where(excused, np.minimum(dissent, standing.EXCUSED), dissent) * trust
@@ -149,26 +146,21 @@ def test_hearing_equals_its_rules_on_arrays(rng, trust):
     wanted[sheet.refuted & ~outsider & stirred] = -1
     assert np.array_equal(sheet.explained, dissent < AGREED)
     assert np.array_equal(sheet.refuted, charge > standing.REFUTED)
-    assert np.array_equal(sheet.anchors, anchors | (excused & staged) | marked)
+    assert np.array_equal(sheet.anchors, anchors | (excused & staged))
     assert np.array_equal(sheet.standing, wanted)
-    assert np.allclose(sheet.bias, 1 + np.array([*map(empty_ray, charge.tolist())]) * ~marked, atol=1e-5)
+    assert np.allclose(sheet.bias, 1 + np.array([*map(empty_ray, charge.tolist())]), atol=1e-5)
 
 
 @pytest.mark.parametrize("trust", [0.0, 1.0])
 def test_keeping_parts_equals_its_rules_on_connected_components(rng, trust):
     sheet = random_sheet(rng, side=1)
     cells, count, sheet.trust = sheet.regions.cells, len(sheet.regions), trust
-    sheet.subject, anchors, sheet.explained, sheet.marks[:] = rng.random((4, count)) < [
-        [0.1],
-        [0.2],
-        [0.8],
-        [0.03],
-    ]
+    sheet.subject, anchors, sheet.explained = rng.random((3, count)) < [[0.1], [0.2], [0.8]]
     sheet.alike[:] = rng.random(count) ** 3
     grown = cv2.dilate(cells.on_grid(sheet.subject).view(np.uint8), None)
     part = cv2.connectedComponents(grown)[1].flat[cells.place]
-    says = 1, anchors, sheet.marks, sheet.alike, sheet.explained
-    size, held, marked, alike, judged = (np.bincount(part, sheet.subject * say) for say in says)
+    says = 1, anchors, sheet.alike, sheet.explained
+    size, held, alike, judged = (np.bincount(part, sheet.subject * say) for say in says)
     kept = held > parts.ANCHORED * size
     if trust:
         likeness = alike / (judged + parts.BENEFIT) * kept
@@ -177,4 +169,4 @@ def test_keeping_parts_equals_its_rules_on_connected_components(rng, trust):
         kept &= ~(unlike & (judged > size / 2) & (size < parts.SMALLER * best_size))
     else:
         kept |= size > parts.LARGE * size.max()
-    assert np.array_equal(anchored(sheet, anchors), sheet.subject & (kept | (marked > 0))[part])
+    assert np.array_equal(anchored(sheet, anchors), sheet.subject & kept[part])

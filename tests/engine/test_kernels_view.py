@@ -70,9 +70,9 @@ def test_a_patch_is_laid_out_and_occupies_the_cells_whose_middles_it_holds(rng, 
 
 def test_verdicts_pass_from_superpixels_to_the_cells_that_were_read(rng, read):
     cells, occupied = some_of(rng, read), rng.random(GRID) < 0.2
-    (explained, refuted), marks = rng.random((2, len(cells))) < 0.3, rng.normal(size=len(cells)).astype("f4")
-    found = view._verdicts(cells.place, explained, marks, refuted, read.index, len(read), occupied)
-    supported, active = cells.on_grid(explained | (marks > 0)), read.index >= 0
+    explained, refuted = rng.random((2, len(cells))) < 0.3
+    found = view._verdicts(cells.place, explained, refuted, read.index, len(read), occupied)
+    supported, active = cells.on_grid(explained), read.index >= 0
     wanted = supported[active], cells.on_grid(refuted)[active], supported | occupied
     assert all(map(np.array_equal, found, wanted))
 

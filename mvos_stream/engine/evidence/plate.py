@@ -36,9 +36,13 @@ class Plate:
         seen, known = Pixels.read(image, cells, light.gains(cells)), Pixels.read(self.image, cells)
         restored = _mean_gaps(seen.colour, known.colour) < RESTORED * max(light.noise) + 1
         if restored.any():
-            cells = Cells.of(self._raster, self._side, cells.on_grid(restored))
-            self._take(Pixels.read(self.image, cells), cells, renewed=False)
-            changed.flat[cells.place] = False
+            self.give_back(cells.on_grid(restored))
+            changed.flat[cells.place[restored]] = False
+
+    def give_back(self, marked: Array) -> None:
+        """Undo the renewal of these cells of the grid."""
+        cells = Cells.of(self._raster, self._side, marked & self._renewed)
+        self._take(Pixels.read(self.image, cells), cells, renewed=False)
 
     def renew(self, image: Image, changed: Array, clear: Array, seconds: float) -> None:
         """Per cell: whether it differs from the backdrop, and whether it is well clear of the subject."""

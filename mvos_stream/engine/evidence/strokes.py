@@ -1,11 +1,11 @@
-"""A user's strokes, and how they spread: over their region, to the other views, and on through time."""
+"""A user's strokes as evidence, and how they spread in a set of photographs. See also `corrections`."""
 
+import cv2
 import numpy as np
 
 from mvos_stream.core.arrays import Array, Image
 from mvos_stream.core.strokes import marks_of
 from mvos_stream.engine.features.raster import Raster
-from mvos_stream.engine.graph.energy import Links
 from mvos_stream.engine.links.adjacent import geodesic, tone_steps
 from mvos_stream.engine.links.samples import padded, summed, touched
 from mvos_stream.engine.sheet import Sheet
@@ -24,13 +24,17 @@ SAMPLES = 400_000
 
 def stroke_odds(strokes: Image, raster: Raster) -> Array:
     """Log-odds per working pixel from a frame-sized image in which blue marks subject and red background."""
-    odds = np.zeros(raster.shape, np.float32)
-    for marks, sign in zip(marks_of(strokes), (1, -1), strict=True):
-        y, x = np.nonzero(marks)
+    odds, step = np.zeros(raster.shape, np.float32), raster.step
+    left, top, width, height = cv2.boundingRect(strokes.reshape(len(strokes), -1))  # in bytes
+    if not width:
+        return odds
+    box = np.s_[top : top + height, left // 3 : (left + width + 2) // 3]
+    for marks, sign in zip(marks_of(strokes[box]), (1, -1), strict=True):
+        y, x = np.divmod(np.flatnonzero(marks), marks.shape[1])
         # Any stroked pixel marks its working pixel, so that a thin stroke survives shrinking.
         odds[
-            np.minimum(y // raster.step, raster.shape[0] - 1),
-            np.minimum(x // raster.step, raster.shape[1] - 1),
+            np.minimum((y + top) // step, raster.shape[0] - 1),
+            np.minimum((x + left // 3) // step, raster.shape[1] - 1),
         ] = sign * CERTAIN
     return odds
 
@@ -48,19 +52,6 @@ def spread_marks(layer: Layer, volume: Volume, rng: np.random.Generator) -> None
         for sheet, own, echo in zip(layer.sheets, drawn, echoed, strict=True):
             reached = own if own.any() else _flood(sheet, echo) & ~_stroked(sheet, -sign)
             sheet.marks[reached] = sign * MARK
-
-
-def carry_marks(sheet: Sheet, before: Sheet, flow_links: Links) -> None:
-    """A superpixel keeps a mark if most of it flows from marked superpixels of its own tone."""
-    if not np.count_nonzero(before.marks):
-        return
-    links = Links(*(part[flow_links.second >= 0] for part in flow_links))
-    say = links.weight / (1 + (tone_steps(links, sheet.regions, before.regions) / (2 * SAME_SURFACE)) ** 4)
-    count = len(sheet.regions)
-    vote = np.bincount(links.first, say * before.marks[links.second], count) / (
-        np.bincount(links.first, say, count) + 0.02
-    )
-    sheet.marks[:] = np.where(np.abs(vote) > MARK / 2, np.sign(vote) * MARK, 0)
 
 
 def _stroked(sheet: Sheet, sign: int) -> Array:

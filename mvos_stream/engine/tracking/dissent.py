@@ -38,6 +38,11 @@ class Answers(NamedTuple):
         return Answers(points, hits, doubts, total, np.minimum(self.least, more.least), best)
 
 
+def allowance_of(views: int) -> float:
+    """How many sure views make a dissent of 1."""
+    return float((max(views - 1, 1) / 3) ** 0.7)
+
+
 class Poll:
     def __init__(self, layer: Layer, odds: Array, trust: Array, wide: Array) -> None:
         """`trust` and `wide` are per view.
@@ -45,7 +50,7 @@ class Poll:
         A view answers with its best superpixel within a cell: slack for a calibration that is a little off.
         """
         self._layer, others = layer, max(len(layer.sheets) - 1, 1)
-        self.allowance = float((others / 3) ** 0.7)  # how many sure views make a dissent of 1
+        self.allowance = allowance_of(len(layer.sheets))
         self.stirred = np.concatenate([sheet.stirred for sheet in layer.sheets])
         views = zip(layer.sheets, layer.starts, strict=False)
         self._around = np.hstack([sheet.regions.cells.around + np.uint32(start) for sheet, start in views])
@@ -55,7 +60,7 @@ class Poll:
 
     def ask(self, points: Array) -> Answers:
         hits = self._layer.land(points)
-        return Answers(points, hits, *_ask(hits, UNSEEN, self._doubts, self._blind, self.says))
+        return Answers(points, hits, *ask(hits, UNSEEN, self._doubts, self._blind, self.says))
 
     def least_nearby(self, values: Array) -> Array:
         """Per superpixel, the one of least value within the slack."""
@@ -95,10 +100,10 @@ def _doubts(
 
 
 @kernel
-def _ask(
+def ask(
     hits: Array, unseen: int, doubt: Array, blind: Array, says: Array
 ) -> tuple[Array, Array, Array, Array]:
-    """`doubt` is padded, as are the results on the way."""
+    """The last four fields of `Answers`. `doubt` is padded, as are the results on the way."""
     f = np.float32
     doubts, total = np.empty(hits.shape, f), np.empty(len(hits), f)
     least, best = np.full(len(doubt), MOST, f), np.full(len(doubt), -1, np.int32)

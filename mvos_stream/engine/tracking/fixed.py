@@ -138,5 +138,12 @@ class FixedCues:
             self.stirring.add(cells.unpack(changed.differs))
         return int(np.count_nonzero(moved)), int(np.count_nonzero(patch.mask))
 
+    def unlearn(self, pixels: Array) -> None:
+        """Forget what the backdrop has learned in these pixels of the working image."""
+        if self.plate:
+            self.plate.give_back(grow(pixels, CELL - 1)[::CELL, ::CELL] > 0)
+        elif (trust := self.backdrop.trust) is not None:
+            trust[pixels] = 0
+
     def scene_words(self, image: Image, side: int) -> Array:
         return words_of(self.backdrop.image, side)

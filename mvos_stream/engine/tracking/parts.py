@@ -14,30 +14,29 @@ ALIKE = 0.6  # how well the other views must show a part's tones, against the be
 BENEFIT = 8  # superpixels' worth of doubt that is decided for a part, which keeps small ones
 SMALLER = 0.7  # only a part that is this much smaller than the best is judged so
 LARGE = 1 / 3  # of the largest part
-_SIZE, _HELD, _MARKED, _ALIKE, _JUDGED = range(5)
+_SIZE, _HELD, _ALIKE, _JUDGED = range(4)
 
 
 def anchored(sheet: Sheet, anchors: Array) -> Array:
     cells = sheet.regions.cells
     return _anchored(
-        cells.place, cells.index.shape, sheet.subject, anchors, sheet.marks, sheet.alike, sheet.explained,
+        cells.place, cells.index.shape, sheet.subject, anchors, sheet.alike, sheet.explained,
         sheet.trust >= TRUSTED, ALIKE,
     )  # fmt: skip
 
 
 @kernel
 def _anchored(
-    place: Array, grid: tuple[int, int], subject: Array, anchors: Array, marks: Array, alike: Array,
+    place: Array, grid: tuple[int, int], subject: Array, anchors: Array, alike: Array,
     explained: Array, is_trusted: bool, least_alike: float,
 ) -> Array:  # fmt: skip
     parts, count = components(count_near(on_grid(subject.view(np.uint8), place, grid), 1), True)
-    part, sums = parts.ravel(), np.zeros((count, 5))
+    part, sums = parts.ravel(), np.zeros((count, 4))
     for own in range(len(place)):
         if subject[own]:
             row = part[place[own]]
             sums[row, _SIZE] += 1
             sums[row, _HELD] += anchors[own]
-            sums[row, _MARKED] += marks[own] > 0
             sums[row, _ALIKE] += alike[own]
             sums[row, _JUDGED] += explained[own]
     kept, best, likest, largest = np.empty(count, np.bool_), 0, 0.0, 0.0
@@ -56,7 +55,6 @@ def _anchored(
             kept[one] &= not (unlike and judged > size / 2 and size < SMALLER * sums[best, _SIZE])
         else:  # its rays may miss the subject, and passers-by look smaller
             kept[one] |= size > LARGE * largest
-        kept[one] |= sums[one, _MARKED] > 0
     out = np.empty(len(place), np.bool_)
     for own in range(len(place)):
         out[own] = subject[own] & kept[part[place[own]]]

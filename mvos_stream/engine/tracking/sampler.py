@@ -67,6 +67,10 @@ class Sampler:
             )  # fmt: skip
         return volume.those_above_floor(points.reshape(-1, 3))
 
+    def forget(self, name: str) -> None:
+        """What a camera heeds has changed."""
+        self._cells.pop(name, None)
+
     def _cells_in(self, sheet: Sheet) -> Array:
         shot = sheet.shot
         if shot.name not in self._cells:

@@ -37,7 +37,7 @@ def carry_standing(sheet: Sheet, before: Sheet, flow_links: Links, elapsed_s: fl
 def hear(sheet: Sheet, dissent: Array, anchors: Array, staged: Array) -> None:
     """Enter the samples' verdict in a sheet. Rays of a view that is not trusted tell little about it."""
     sheet.anchors = _hear(
-        dissent, anchors, staged, sheet.stirred, sheet.marks, sheet.alike, sheet.trust, AGREED, HIDDEN,
+        dissent, anchors, staged, sheet.stirred, sheet.alike, sheet.trust, AGREED, HIDDEN,
         sheet.standing, sheet.explained, sheet.refuted, sheet.bias,
     )  # fmt: skip
 
@@ -59,21 +59,21 @@ def _carry(
 
 @kernel
 def _hear(
-    dissent: Array, anchors: Array, staged: Array, stirred: Array, marks: Array, alike: Array, trust: float,
+    dissent: Array, anchors: Array, staged: Array, stirred: Array, alike: Array, trust: float,
     agreed: float, hidden: float, standing: Array, explained: Array, refuted: Array, bias: Array,
 ) -> Array:  # fmt: skip
     """Writes the last four, and returns `Sheet.anchors`."""
     anchored = np.empty(len(dissent), np.bool_)
     for own in range(len(dissent)):
-        stirs, marked = stirred[own] > STIRRED, marks[own] > 0
-        outsider = (standing[own] < OUTSIDER) & (alike[own] < ALIKE) & stirs & ~marked
+        stirs = stirred[own] > STIRRED
+        outsider = (standing[own] < OUTSIDER) & (alike[own] < ALIKE) & stirs
         charge, is_anchor = max(dissent[own], 1.0 * outsider), anchors[own] & ~outsider
         explained[own], excused = charge < agreed, (standing[own] > INSIDER) & (charge < hidden)
         charge = (min(charge, EXCUSED) if excused else charge) * trust
         refuted[own] = charge > REFUTED
-        bias[own] += empty_ray(charge) * ~marked
+        bias[own] += empty_ray(charge)
         standing[own] = 1 if is_anchor else standing[own] * (excused | outsider)
         if refuted[own] & ~outsider & stirs:
             standing[own] = -1
-        anchored[own] = is_anchor | (excused & staged[own]) | marked
+        anchored[own] = is_anchor | (excused & staged[own])
     return anchored

@@ -25,12 +25,11 @@ class Statues:
     def __init__(self, points: Array, shots: Sequence[Shot], views: Sequence[View], volume: Volume) -> None:
         pairs = zip(shots, views, strict=True)
         self._pixels = {view: shot.lens.project(points, shot.pose) for shot, view in pairs}
-        up = -volume.axes[1] if volume.floor is None else volume.floor[:3]
-        self._object = _objects(points, up, APART * volume.reach)
+        self._object = objects_among(points, volume)
         self._sizes = np.bincount(self._object)
         self._still = self._sizes > FEWEST_SHARE * len(points)
         if volume.floor is not None:  # a phantom, made of unrelated furniture in each view, floats
-            low = points @ up - volume.floor[3] < GROUNDED * volume.reach
+            low = points @ volume.floor[:3] - volume.floor[3] < GROUNDED * volume.reach
             self._still &= np.bincount(self._object, low) > 0
         self._pin()
 
@@ -79,10 +78,11 @@ def _count_gone(
     return gone
 
 
-def _objects(points: Array, up: Array, gap: float) -> Array:
+def objects_among(points: Array, volume: Volume) -> Array:
     """Per point, the number of its object, by their footprints."""
     if not len(points):
         return np.zeros(0, np.int32)
+    up, gap = -volume.axes[1] if volume.floor is None else volume.floor[:3], APART * volume.reach
     plan = points @ np.linalg.svd(up[None])[2][1:].T
     x, y = ((plan - plan.min(0)) / gap).astype(int).T
     footprints = np.zeros((x.max() + 1, y.max() + 1), np.uint8)

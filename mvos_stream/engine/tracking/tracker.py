@@ -10,10 +10,11 @@ import numpy as np
 from mvos_stream.core.arrays import Array
 from mvos_stream.core.instant import MOST_SAMPLES
 from mvos_stream.core.laps import Laps
+from mvos_stream.engine.corrections.corrections import Corrections
 from mvos_stream.engine.evidence.backdrop import Backdrop
 from mvos_stream.engine.evidence.colours import SUBJECT
-from mvos_stream.engine.evidence.strokes import spread_marks
 from mvos_stream.engine.learned import Learned, Memory
+from mvos_stream.engine.lens import Lens
 from mvos_stream.engine.links.samples import all_in
 from mvos_stream.engine.patch import Patch
 from mvos_stream.engine.refine import refine
@@ -50,15 +51,56 @@ class Tracker:
         self._points: Array = np.zeros((0, 3))  # where the subject was
         self._patches: list[Patch] = []  # of the newest layer
         self._floor_sought = False
+        self.corrections = Corrections(stage, workers)
 
     @property
     def samples(self) -> Array:
         """A copy, or a result would keep all the samples of its instant alive."""
-        return self._points[:MOST_SAMPLES].copy()
+        return self.corrections.samples(self._points)[:MOST_SAMPLES].copy()
 
     def advance(self, shots: Sequence[Shot], elapsed_s: float, rng: np.random.Generator, draw: Draw) -> None:
         """Add an instant to the window, and cut. Each outline of a tracked view goes to `draw` at once."""
         views = [self._view_for(shot) for shot in shots]
+        if not self.corrections:
+            self._track(shots, views, elapsed_s, rng, draw)
+            return
+        self._track(shots, views, elapsed_s, rng, lambda shot, patch: None)
+        layer, tracked = self._window.layers[-1], list(map(View.tracked, views, shots))
+        mends = self.corrections.advance(tracked, self._points, elapsed_s, rng)
+        for sheet, mend in zip(layer.sheets, mends, strict=True):
+            sheet.mend = mend
+        self._laps.end("cut")
+        self._patches = self._workers.map(Sheet.mended, layer.sheets, self._patches)
+        self._workers.map(draw, shots, self._patches)
+        self._laps.end("outline")
+
+    def outline(self, layer: Layer) -> list[Patch]:
+        if layer is self._window.newest:
+            return self._patches
+        return self._workers.map(lambda sheet: sheet.mended(self._outline(sheet)), layer.sheets)
+
+    def heed_ignored(self, lens: Lens, before: Array | None) -> None:
+        """The lens's ignore mask has changed. The subject may have been learned as backdrop under the old one."""
+        self._sampler.forget(lens.camera.name)
+        view = self._views.get(lens.camera.name)
+        if before is not None and view is not None and isinstance(view.cues, FixedCues):
+            view.cues.unlearn(before if lens.ignored is None else before & ~lens.ignored)
+
+    def learned(self) -> Learned:
+        """Nothing while the first search holds: a take that never moved only repeats its guess."""
+        seeds = [view.cues.seed for view in self._views.values()]
+        if not self._finder.searched_again and all(seed and seed.holds for seed in seeds):
+            return {}
+        return {
+            name: Memory(view.cues.backdrop.image, view.cues.backdrop.trust, view.colours.counts)
+            for name, view in self._views.items()
+            if isinstance(view.cues, FixedCues) and not view.cues.plate
+        }
+
+    def _track(
+        self, shots: Sequence[Shot], views: Sequence[View], elapsed_s: float, rng: np.random.Generator,
+        draw: Draw,
+    ) -> None:  # fmt: skip
         found = self._finder.search_if_due(shots, views, bool(len(self._points)), elapsed_s, rng)
         if found is not None:
             self._begin(found, shots, views)
@@ -72,25 +114,9 @@ class Tracker:
         self._clock.tick(elapsed_s)
         # With plates the first instant has no colours to go on, so it is tracked again with those it teaches.
         for _ in range(1 if self._window.layers else FIRST_ROUNDS):
-            layer = self._look(shots, views, rng)
+            layer = self._look(shots, views)
             self._cut(layer, views, rng)
             self._settle(layer, views, draw)
-
-    def outline(self, layer: Layer) -> list[Patch]:
-        if layer is self._window.newest:
-            return self._patches
-        return self._workers.map(self._outline, layer.sheets)
-
-    def learned(self) -> Learned:
-        """Nothing while the first search holds: a take that never moved only repeats its guess."""
-        seeds = [view.cues.seed for view in self._views.values()]
-        if not self._finder.searched_again and all(seed and seed.holds for seed in seeds):
-            return {}
-        return {
-            name: Memory(view.cues.backdrop.image, view.cues.backdrop.trust, view.colours.counts)
-            for name, view in self._views.items()
-            if isinstance(view.cues, FixedCues) and not view.cues.plate
-        }
 
     def _outline(self, sheet: Sheet) -> Patch:
         if sheet.anchors is None:
@@ -121,10 +147,9 @@ class Tracker:
         self._workers.map(View.begin, views, found.layer.sheets, self._patches)
         self._statues = Statues(found.points[:STATUE_POINTS], shots, views, self._stage.volume)
 
-    def _look(self, shots: Sequence[Shot], views: Sequence[View], rng: np.random.Generator) -> Layer:
+    def _look(self, shots: Sequence[Shot], views: Sequence[View]) -> Layer:
         """Each view's sheet, linked to the instant before."""
         clock, before = self._clock, self._window.newest
-        guided = any(shot.guide is not None for shot in shots)
         pairs = zip(shots, views, strict=True)
         witnesses = [(shot, view.unchanged) for shot, view in pairs if view.trust > TRUSTED]
         recoloured = {view for view in views if view.wants_colours(clock.elapsed_s)}
@@ -134,7 +159,7 @@ class Tracker:
             if view in recoloured:
                 view.recolour(shot, all_colours)
             no_shadow = partial(view.floor.odds, shot, witnesses, self._stage.volume)
-            return view.look(shot, self._sampler.leads, no_shadow, guided, clock)
+            return view.look(shot, self._sampler.leads, no_shadow, clock)
 
         def link(view: View, shot: Shot, sheet: Sheet) -> None:
             if earlier := before and before.sheet_of(shot.name):
@@ -142,8 +167,6 @@ class Tracker:
 
         looked = self._workers.pipe(look, link, views, shots, costs=[view.size for view in views])
         layer = Layer([sheet for sheet, _ in looked])
-        if guided:
-            spread_marks(layer, self._stage.volume_for(shots), rng)
         self._laps.end("evidence")
         return layer
 
@@ -169,8 +192,6 @@ class Tracker:
         self._laps.end("outline")
 
     def _cut(self, layer: Layer, views: Sequence[View], rng: np.random.Generator) -> None:
-        for sheet in layer.sheets:
-            sheet.bias += sheet.marks
         verdict = judge(layer, _odds(layer), np.array([view.trust for view in views]), self._sampler, rng)
         self._laps.end("samples")
         parts = zip(

@@ -7,12 +7,12 @@ from collections.abc import Callable
 import numpy as np
 
 from mvos_stream.core.arrays import Array, Mask
+from mvos_stream.engine.corrections.canvas import Tracked
 from mvos_stream.engine.evidence.blend import SUREST, blend
 from mvos_stream.engine.evidence.change import BLEED_PX, change
 from mvos_stream.engine.evidence.clutter import Clutter
 from mvos_stream.engine.evidence.colours import Colours
 from mvos_stream.engine.evidence.shadows import FloorLight
-from mvos_stream.engine.evidence.strokes import carry_marks
 from mvos_stream.engine.features.back_end import BackEnd
 from mvos_stream.engine.features.cells import Cells
 from mvos_stream.engine.features.pixels import Pixels
@@ -46,6 +46,7 @@ class View:
         self.trust = 1.0  # falls while the view disagrees with the others
         self.subject: Mask = np.zeros(raster.shape, np.uint8)  # the latest mask
         self.sight: Sight
+        self._is_searched = False  # whether `sight` is older than `subject`
         self._coloured_s = 0.0  # ago
         self.occupied = np.zeros(raster.grid(CELL), bool)
         self._shift = np.zeros((self.occupied.size, 2), np.int32)  # the latest flow, per cell
@@ -61,16 +62,13 @@ class View:
         plate, unchanged = self.cues.plate, self.clutter.unchanged
         return unchanged if plate is None or plate.original is None else unchanged * plate.original
 
-    def look(
-        self, shot: Shot, points: Array, no_shadow: Callable[[Cells], Array], everywhere: bool, clock: Clock
-    ) -> Sheet:
+    def look(self, shot: Shot, points: Array, no_shadow: Callable[[Cells], Array], clock: Clock) -> Sheet:
         """`points` are where the subject last was, and `no_shadow` gives `FloorLight.odds`."""
         candidates = self.cues.watch(shot, self.occupied, points, clock)
-        read = cells = Cells.of(self._raster, CELL, None if everywhere else candidates)
+        read = Cells.of(self._raster, CELL, candidates)
         self._read(shot, read, no_shadow(read), clock)
         evidence, backdrop = self.sight.evidence, self.cues.backdrop
-        if not everywhere:
-            cells = Cells.of(self._raster, CELL, hopeful_cells(read, evidence, self.occupied))
+        cells = Cells.of(self._raster, CELL, hopeful_cells(read, evidence, self.occupied))
         regions = self._superpixels(
             shot.image, tones(shot.image, cells.at), cells, COMPACTNESS, ROUNDS, LIGHTNESS
         )
@@ -88,7 +86,6 @@ class View:
         if _is_lost(found.quality, sheet.odds) and before.subject.any():
             points = (Keypoints.find(one.shot.image, one.regions, SIFT_PIXELS) for one in (sheet, before))
             links = join_links([links, sift_links(*points)])
-        carry_marks(sheet, before, links)
         carry_standing(sheet, before, links, elapsed_s)
         if len(before.regions):
             weight = self.cues.time_weight * 0.5 ** (elapsed_s / LINK_HALF_LIFE_S)
@@ -100,14 +97,15 @@ class View:
         """Start from a mask that the search has found."""
         self.subject, self.occupied = _lay_out(*patch[:3], self._raster.shape, CELL)
         self.cues.begin(sheet.shot, self.subject)
+        self._is_searched = True
 
     def learn(self, sheet: Sheet, patch: Patch, clock: Clock) -> tuple[int, int]:
         """Returns the counts of `Cues.learn`."""
         self.subject, self.occupied = _lay_out(*patch[:3], self._raster.shape, CELL)
-        sight, cells = self.sight, self.sight.cells
+        sight, cells, self._is_searched = self.sight, self.sight.cells, False
         masked = cells.pack(self.subject)
         supported, refuted, claimed = _verdicts(
-            sheet.regions.cells.place, sheet.explained, sheet.marks, sheet.refuted, cells.index, len(cells),
+            sheet.regions.cells.place, sheet.explained, sheet.refuted, cells.index, len(cells),
             self.occupied,
         )  # fmt: skip
         self.colours.count(
@@ -115,6 +113,12 @@ class View:
         )
         self.clutter.observe(sight.change, cells, masked, refuted, self.cues.watches_all, clock.elapsed_s)
         return self.cues.learn(sight, patch, self.subject, masked, claimed, clock)
+
+    def tracked(self, shot: Shot) -> Tracked:
+        if self._is_searched:
+            return Tracked(shot, self.subject, np.zeros(self.subject.shape, bool), np.ones(3))
+        changed = self.sight.cells.unpack(self.sight.change.differs)
+        return Tracked(shot, self.subject, changed, self.cues.backdrop.light.gain)
 
     def wants_colours(self, elapsed_s: float) -> bool:
         """Whether it is time to `recolour`."""
@@ -141,10 +145,6 @@ class View:
         if shot.lens.ignored is not None:
             ignored = cells.pack(shot.lens.ignored.view(np.uint8)) > 0
             odds[ignored], stirred[ignored], vouched[ignored] = -SUREST, False, False
-        if shot.guide is not None:
-            guide = cells.pack(shot.guide)
-            odds += guide
-            vouched |= guide > 0
 
 
 @kernel
@@ -173,13 +173,13 @@ def _lay_out(top: int, left: int, mask: Mask, shape: tuple[int, int], side: int)
 
 @kernel
 def _verdicts(
-    place: Array, explained: Array, marks: Array, refuted: Array, index: Array, count: int, occupied: Array
+    place: Array, explained: Array, refuted: Array, index: Array, count: int, occupied: Array
 ) -> tuple[Array, Array, Array]:
     """Which of the `count` cells that were read are supported and refuted, and which of the grid claimed."""
     is_supported, is_refuted, claimed = np.zeros(count, np.bool_), np.zeros(count, np.bool_), occupied.copy()
     cells, claims = index.ravel(), claimed.ravel()
     for own in range(len(place)):
         cell = cells[place[own]]
-        is_supported[cell], is_refuted[cell] = explained[own] | (marks[own] > 0), refuted[own]
+        is_supported[cell], is_refuted[cell] = explained[own], refuted[own]
         claims[place[own]] |= is_supported[cell]
     return is_supported, is_refuted, claimed
