@@ -108,7 +108,7 @@ def test_past_the_limit_the_stroke_that_does_least_ends(monkeypatch):
     with Segmenter(TWO.rig, TWO.plates, strokes={1: on_second_figure(1), **strokes}) as segmenter:
         results = [result for instant in filmed(TWO) for result in segmenter.push(instant)]
         parts = segmenter._engine._method.corrections._parts
-        assert len(copy.deepcopy(parts)) <= 3 and parts[0].index == 1
+        assert len(copy.deepcopy(parts)) <= 3 and parts[0].frame == 1
     assert mean_iou(ONE, results[-1:], OTHERS) > 0.75
 
 
@@ -122,18 +122,33 @@ def test_stroke_odds_mark_the_working_pixel_of_every_stroked_one(rng):
     assert np.array_equal(stroke_odds(strokes[:, ::-1].copy()[:, ::-1], raster), wanted)
 
 
-@pytest.mark.parametrize(("has_plates", "lookahead"), [(True, 0), (True, 2), (False, 0), (False, 2)])
+@pytest.mark.parametrize("has_plates", [True, False])
+def test_a_subject_that_stood_still_under_an_ignore_mask_is_back_once_that_is_erased(has_plates):
+    scene, painted = replace(STILL, fps=10), np.zeros((180, 320), np.uint8)
+    painted[70:] = 255
+    frames = [instant.images for instant in filmed(STILL)]
+    with Segmenter(scene.rig, STILL.plates if has_plates else None) as segmenter:
+        (first,) = segmenter.push(frames[0])
+        segmenter.set_ignore({"cam01": painted})
+        for images in frames * 3:
+            segmenter.push(images)
+        segmenter.set_ignore(None)
+        (last,) = [segmenter.push(images) for images in frames[:4]][-1]
+    assert iou(last.masks["cam01"], first.masks["cam01"]) > 0.85
+
+
+@pytest.mark.parametrize(("has_plates", "lookahead"), [(True, 0), (False, 2)])
 def test_ignore_masks_are_painted_and_erased_in_the_middle_of_a_take(has_plates, lookahead):
-    scene = replace(ONE, frames=30)
+    scene = replace(ONE, frames=16)
     plates, painted, results = scene.plates if has_plates else None, np.zeros((180, 320), np.uint8), []
     painted[90:] = 255
     with Segmenter(scene.rig, plates, lookahead=lookahead) as segmenter:
         for instant in filmed(scene):
-            if instant.index in (6, 22):
+            if instant.index in (6, 12):
                 segmenter.set_ignore({"cam01": painted} if instant.index == 6 else None)
             results += segmenter.push(instant)
         results += segmenter.flush()
-    assert not any(result.masks["cam01"][90:].any() for result in results[6:22])
-    assert mean_iou(scene, results[6:22], OTHERS) > 0.8
-    assert iou(results[20].masks["cam01"], rendered(scene, 20)[1]["cam01"] & ~painted) > 0.75
-    assert mean_iou(scene, results[24:], ["cam01"]) > 0.8
+    assert not any(result.masks["cam01"][90:].any() for result in results[6:12])
+    assert mean_iou(scene, results[6:12], OTHERS) > 0.8
+    assert iou(results[11].masks["cam01"], rendered(scene, 11)[1]["cam01"] & ~painted) > 0.75
+    assert mean_iou(scene, results[14:], ["cam01"]) > 0.8

@@ -26,7 +26,7 @@ from mvos_stream.engine.tracking.cues import CELL, COMPACTNESS, LIGHTNESS
 from mvos_stream.engine.window import Layer
 
 ROUNDS = 2
-SMOOTH, CONTRAST = 1.0, 6.0  # equation 2: its weight, and the step in tone that halves it
+SMOOTH, CONTRAST = 1.8, 6.0  # equation 2: its weight, and the step in tone that halves it
 
 
 class Tracked(NamedTuple):

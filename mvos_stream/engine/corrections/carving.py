@@ -11,12 +11,14 @@ from mvos_stream.engine.links.samples import best_on_ray, padded, summed
 from mvos_stream.engine.tracking.statues import objects_among
 from mvos_stream.engine.volume import Volume
 
-PER_RAY, MOST_POINTS, JITTER = 6, 16_000, 0.02  # the tracker's samples miss some rays, so more are drawn
+PER_RAY, MOST_POINTS, JITTER = 5, 16_000, 0.02  # the tracker's samples miss some rays, so more are drawn
 ALONE, IN_FRONT = 3.0, 1.2  # log-odds on a ray that meets only one side, and that meets it first
-ATTACHED, BACKED = 1.2, -0.8  # those for a part that is no whole object: alone, and with the subject behind
+ATTACHED, BACKED = 1.2, -0.8  # those for a small part of an object: alone, and with the subject behind
 DEPTH = 0.06  # of the cameras' reach: a nearer lead counts less
 MOST_VIEWS = 0.6  # a sample is the part's if this share of the views says so
 STAYS, VOXEL = 0.2, 0.03  # what it adds to a sample that the part was near; how near, against that reach
+LARGE = 0.2  # the share of its object from which a part is not small
+SPARSE = 0.003  # as `objects_among` takes it, so that an outstretched arm joins no two people
 SLOTS = 65_537  # of a hash of voxels
 FAR = 1e3
 
@@ -37,7 +39,7 @@ class Subject:
         hits = canvas.layer.land(points)
         inside = np.flatnonzero(summed(hits, self._off_mask) <= len(canvas.shots) // 4)
         points = points.take(inside, axis=0)
-        return points, hits.take(inside, axis=0), objects_among(points, self.volume)
+        return points, hits.take(inside, axis=0), objects_among(points, self.volume, SPARSE)
 
 
 class Carving:
@@ -66,7 +68,7 @@ class Carving:
         is_part = is_part | is_taken[self._object]
         part, kept = (self._nearest(some) for some in (is_part, ~is_part))
         lead, meets_both = np.clip((kept - part) / DEPTH, -1, 1), np.maximum(part, kept) < FAR
-        if 2 * (counts @ is_taken) > counts.sum():
+        if counts @ np.bincount(self._object, is_part, len(counts)) > LARGE * (counts @ self._sizes):
             odds = lead * np.where(meets_both, IN_FRONT, ALONE)
         else:
             odds = np.where(part == FAR, -ALONE, np.where(meets_both, BACKED, ATTACHED))

@@ -12,13 +12,15 @@ from mvos_stream.engine.corrections.mend import mend_of
 from mvos_stream.engine.corrections.part import Part
 from mvos_stream.engine.corrections.spread import spread
 from mvos_stream.engine.corrections.stroke import Stroke, strokes_in
+from mvos_stream.engine.features.grids import cells_near
 from mvos_stream.engine.links.samples import padded, summed
 from mvos_stream.engine.patch import Mend
 from mvos_stream.engine.sheet import Sheet
 from mvos_stream.engine.stage import Stage
+from mvos_stream.engine.tracking.cues import CELL
 from mvos_stream.engine.workers import Workers
 
-MOST_PARTS = 32
+MOST_PARTS = 32  # each costs time at every instant
 
 
 class Corrections:
@@ -44,8 +46,8 @@ class Corrections:
         del self._waiting[:-MOST_PARTS]
 
     def withdraw(self, index: int) -> None:
-        self._parts = [part for part in self._parts if part.index != index]
-        self._waiting = [stroke for stroke in self._waiting if stroke.index != index]
+        self._parts = [part for part in self._parts if part.frame != index]
+        self._waiting = [stroke for stroke in self._waiting if stroke.frame != index]
 
     def advance(
         self, views: Sequence[Tracked], subject: Array, elapsed_s: float, rng: np.random.Generator
@@ -56,9 +58,8 @@ class Corrections:
         strokes = [stroke for stroke in self._waiting if stroke.name in names]
         self._waiting = [stroke for stroke in self._waiting if stroke.name not in names]
         reaches = [part.reach(self._atlas, shots) for part in self._parts]
-        canvas = self._canvas(
-            views, np.logical_or.reduce([np.full(self._atlas.size, bool(strokes)), *reaches])
-        )
+        active = np.ones(self._atlas.size, bool) if strokes else self._at_work(views, reaches)
+        canvas = self._canvas(views, active)
         before, fixed = (
             canvas.held.copy(),
             np.array([name not in self._stage.moving for name in self._stage.lenses]),
@@ -72,7 +73,7 @@ class Corrections:
             enforce(number, part.follow(canvas, reach, fixed, shared, elapsed_s, rng))
         for stroke in strokes:
             if found := spread(stroke, canvas, shared, rng):
-                self._parts.append(Part(stroke.index, stroke.adds, found))
+                self._parts.append(Part(stroke.frame, stroke.adds, found))
                 enforce(len(self._parts) - 1, found.field.on_canvas(found.member))
         of_use = set(masters[(canvas.held > 0.5) != (before > 0.5)].tolist())
         for number, part in enumerate(self._parts):
@@ -80,10 +81,19 @@ class Corrections:
         while len(self._parts) > MOST_PARTS:
             self._parts.remove(max(self._parts, key=lambda part: part.idle_s))
         layer = canvas.layer
-        removed = summed(layer.land(subject), padded(canvas.held < before, False, False)) > len(views) / 2
+        removed = summed(layer.land(subject), padded(canvas.held < before, False, False)) >= len(views) / 2
         points = np.vstack([subject[~removed], *(part.points for part in self._parts if part.adds)])
         self._samples = points[:: len(points) // MOST_SAMPLES + 1]
         return self._workers.map(mend_of, layer.sheets, masks, layer.split(before), layer.split(canvas.held))
+
+    def _at_work(self, views: Sequence[Tracked], reaches: Sequence[Array]) -> Array:
+        """The spots that the parts may reach. What is removed matters only on a mask."""
+        added, removed, masked = np.zeros((3, self._atlas.size), bool)
+        for part, reach in zip(self._parts, reaches, strict=True):
+            (added if part.adds else removed)[reach] = True
+        for view in views:
+            self._atlas.grid(masked, view.shot.name)[:] = cells_near(view.mask, CELL)
+        return np.asarray(added | (removed & masked))
 
     def _canvas(self, views: Sequence[Tracked], active: Array) -> Canvas:
         def sheet(view: Tracked) -> Sheet:

@@ -15,7 +15,7 @@ NEAREST, FARTHEST = 0.15, 2.4  # against the camera's distance from the middle o
 UNLIKE, ALIKE = -1.0, 2.0  # the bounds of a view's log-odds
 ON_SUBJECT, OFF_SUBJECT, BLIND = 0.4, -1.5, -0.4  # log-odds; off the subject there is nothing to remove
 THICKNESS, THINNEST = 2.0, 0.02  # half a region's depth: against its spread across, and the cameras' reach
-FOUND = 0.0  # the least mean log-odds of a depth that is believed
+FOUND = -0.1  # the least mean log-odds of a depth that is believed
 
 
 def depths_of(

@@ -12,10 +12,10 @@ DARKEST, PER_LEVEL = 29.0, 2.5
 GREYISH, PER_HUE = 6.0, 2.9  # chroma is binned finely up to the first, and then by its logarithm
 SAME_VIEW, ACROSS_VIEWS = (0.8, 0.6), (1.8, 0.8)  # how far a surface strays, in levels and in hues
 BORROWED = 12.0  # what the colours of all views count in one view, in cells of its own
-LEAST_BORROWED = 0.15  # and their least share
+LEAST_BORROWED = 0.5  # and their least share
 FEW = 5.0  # cells: so few examples are half believed
-UNHEARD = 1.5e-4  # the chance of a shade that was never counted
-UNCHANGED = 5.0
+UNHEARD = 6e-5  # the chance of a shade that was never counted
+UNCHANGED = 5.0  # the most log-odds of `change_odds`
 STRONGEST = 3.5  # log-odds
 
 
@@ -62,7 +62,7 @@ def colour_odds(part: Array, rest: Array, camera: Array, shade: Array) -> Array:
 
 
 def change_odds(changed: Array, part: Array) -> Array:
-    """Per camera or superpixel: a part that differs from the backdrop does not go on where nothing does.
+    """Per superpixel: a part that differs from the backdrop does not go on where nothing does.
 
     Both are shares of changed pixels, and `part` is the part's.
     """

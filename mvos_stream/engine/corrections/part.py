@@ -13,12 +13,14 @@ from mvos_stream.engine.corrections.palette import chances, change_odds, colour_
 from mvos_stream.engine.sheet import Shot
 
 MARGIN = 4  # cells round the part into which it may move in an instant
-COLOUR, CARRIED, RELUCTANCE = 0.8, 2.0, 0.3  # weights of two cues, and log-odds against the part
+COLOUR, CARRIED, RELUCTANCE = 1.0, 1.5, 0.3  # weights of two cues, and log-odds against the part
 UNCHANGED, UNCHANGED_REST = 6.0, 3.0  # log-odds of a superpixel that looks as it did when it was stroked
 SAME_TONE = 2.5
+UNMOVED = 2.5  # against adding, away from where it was stroked, what shows the backdrop
+GROWTH, SWOLLEN = 1.3, 4.0  # a size against the first, and log-odds for each further one
 AT_REST = 0.8  # the share of the part that must look so, for 3D samples to be spared
 LEANING = 0.4  # what a view that leans on the others adds to its belief
-WHOLE = 0.6  # as `Carving.vote` takes it
+WHOLE = 0.5  # as `Carving.vote` takes it
 SAMPLES, JITTER = 3000, 0.05  # of the cameras' reach
 RECOUNT_S = 0.2  # between updates of the colours round the part
 HELD = 0.02  # a superpixel with less of the mask has nothing to remove
@@ -43,10 +45,10 @@ class Found(NamedTuple):
 
 
 class Part:
-    def __init__(self, index: int, adds: bool, found: Found) -> None:
-        """`index` is the stroke's frame."""
+    def __init__(self, frame: int, adds: bool, found: Found) -> None:
+        """`frame` is the number of the stroke's."""
         field, member, points, leans = found
-        self.index, self.adds = index, adds
+        self.frame, self.adds = frame, adds
         self.idle_s = 0.0  # since it last changed a mask
         self.points, atlas = points, field.canvas.atlas
         self._leans = np.zeros(len(atlas.starts), bool) | leans
@@ -72,11 +74,17 @@ class Part:
         field = Field(canvas, reach[canvas.spot] & open_to(canvas, self.adds))
         colours = COLOUR * colour_odds(self._colours, self._rest, field.camera, field.shade)
         first, leans = self._first_side[field.spot], self._leans[field.camera]
-        same = self._likeness(field) * (fixed[field.camera] & ~leans)
+        stands = fixed[field.camera] & ~leans
+        same = self._likeness(field) * stands
         odds = colours + np.where(leans, 0, CARRIED * field.carried(self._side) - RELUCTANCE)
         odds += same * first * np.where(first > 0, UNCHANGED, UNCHANGED_REST)
-        odds += change_odds(field.changed, self._changed[field.camera]) * self.adds
-        is_at_rest = same @ (first > 0) > AT_REST * np.count_nonzero(self._first_side > 0)
+        if self.adds:
+            odds += change_odds(field.changed, self._changed[field.camera])
+            odds -= UNMOVED * (1 - field.changed) * (first <= 0) * stands
+        size, first_size = (np.count_nonzero(side > 0) for side in (self._side, self._first_side))
+        if not len(self.points):  # no other view keeps it from creeping
+            odds -= SWOLLEN * max(size / (first_size + 1) - GROWTH, 0)
+        is_at_rest = same @ (first > 0) > AT_REST * first_size
         if len(self.points) and len(canvas.shots) > 1 and (odds > 0).any() and not is_at_rest:
             voted = self._vote(field, np.clip(0.5 + odds / 3 + LEANING * leans, 0, 1), subject, rng)
             odds += voted.odds

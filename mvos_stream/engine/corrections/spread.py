@@ -16,12 +16,12 @@ from mvos_stream.engine.tracking.cues import CELL
 from mvos_stream.engine.volume import FEWEST_POINTS, Volume, quorum
 
 SAMPLES = 8000
-ROUNDS = 4
+ROUNDS = 3
 SURROUND = 8  # cells round a part in which the rest's colours are counted
 KNOWN, NEEDLESS = 0.8, 3.0  # a view whose mask meets this share of the stroke's rays; log-odds against adding
-HOPE = 0.7  # the belief in a superpixel whose colour says nothing
-WHOLE = 0.45  # as `Carving.vote` takes it: a stroke misses the limbs
-DEEPER = 1.5  # what is removed may reach so much further than its depths
+HOPE = 0.9  # the belief in a superpixel whose colour says nothing
+WHOLE = 0.4  # as `Carving.vote` takes it: a stroke misses the limbs
+DEEPER = 2.0  # what is removed may reach so much further than its depths
 
 
 def spread(stroke: Stroke, canvas: Canvas, subject: Subject, rng: np.random.Generator) -> Found | None:

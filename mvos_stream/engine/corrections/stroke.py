@@ -21,17 +21,18 @@ SLIP_PX = 2  # so far past the mask's outline, a stroke asks for nothing
 SEED_PIXELS = 2  # of the core, in a superpixel
 CERTAIN = 30.0  # log-odds
 ASIDE, LEAST_ASIDE_PX = 0.3, 10.0  # how far a region usually reaches from its stroke, against its length
-BEYOND = 2.0
-FARTHEST = 2.5  # times that
-NEAR, PER_ASIDE = 0.8, 1.2  # log-odds beside the stroke, and their fall with distance
+BEYOND = 2.0  # and at most, against the stroke's distance from the mask's outline
+FARTHEST = 2.5  # times that reach
+NEAR, PER_ASIDE = 0.4, 1.2  # log-odds beside the stroke, and their fall with distance
 TEXTURE_STEP, PER_LINK, FLOOD = 3.0, 1.0, 6.0  # in tone: a step that is free, the toll of any, their limit
 ROUNDS = 3
-GROWN, SURELY_REST = 0.3, 1.0
+GROWN = 0.3  # the weight as an example of what is not under the stroke
+SURELY_REST = 1.0  # from this far aside, anything is an example of the rest too
 MOST_OF_IT = 0.8  # a red stroke that takes this share of a piece of the mask takes all of it
 
 
 class Stroke(NamedTuple):
-    index: int  # of the frame that it came with
+    frame: int  # that it came with
     name: str
     adds: bool  # blue
     core: Array  # bool per working pixel: the middle of the brush
@@ -46,7 +47,7 @@ def strokes_in(index: int, name: str, guide: Array, step: int) -> Iterator[Strok
             continue
         _, labels, stats, _ = cv2.connectedComponentsWithStats(grow(core, APART_PX))
         rank = np.minimum(np.argsort(np.argsort(-stats[1:, cv2.CC_STAT_AREA])), MOST_STROKES - 1)
-        ranks = np.append(-1, rank).astype(np.int8).take(labels)
+        ranks = np.append(-1, rank).astype(np.int8)[np.asarray(labels, np.intp)]
         for number in range(rank.max() + 1):
             yield Stroke(index, name, adds, core & (ranks == number), barred)
 
@@ -54,9 +55,16 @@ def strokes_in(index: int, name: str, guide: Array, step: int) -> Iterator[Strok
 def _core(marked: Array, step: int) -> Array:
     if not marked.any():
         return marked
-    depth, reach = cv2.distanceTransform(marked.view(np.uint8), cv2.DIST_L2, 3), BRUSH_PX // step + 1
+    depth, reach = _distance_to(~marked), BRUSH_PX // step + 1
     deepest = cv2.dilate(depth, np.ones((2 * reach + 1,) * 2, np.uint8))
     return np.asarray(depth > CORE * np.minimum(deepest, reach))
+
+
+def _distance_to(marked: Array) -> Array:
+    """In pixels. With none marked, OpenCV gives the largest float."""
+    return np.asarray(
+        np.minimum(cv2.distanceTransform((~marked).view(np.uint8), cv2.DIST_L2, 3), marked.size)
+    )
 
 
 class Region(NamedTuple):
@@ -84,9 +92,9 @@ def region_of(stroke: Stroke, canvas: Canvas, view: int) -> Region | None:
     _, _, width, height = cv2.boundingRect(wanted.view(np.uint8))
     x, y = np.rint(regions.centre).astype(int).T
     aside = np.full(len(canvas.held), np.inf)
-    aside[span] = cv2.distanceTransform((~wanted).view(np.uint8), cv2.DIST_L2, 3)[y, x]
+    aside[span] = _distance_to(wanted)[y, x]
     # A stroke runs along the middle of what is wrong, which so reaches about as far as to the mask's outline.
-    to_outline = np.median(cv2.distanceTransform((~is_right).view(np.uint8), cv2.DIST_L2, 3)[wanted])
+    to_outline = np.median(_distance_to(is_right)[wanted])
     aside /= min(ASIDE * np.hypot(width, height) + LEAST_ASIDE_PX, BEYOND * float(to_outline) + SLIP_PX)
     seeds, barred = under(wanted, SEED_PIXELS), under(stroke.barred, 1)
     odds = np.where(seeds, CERTAIN, np.where(barred, -CERTAIN, NEAR - PER_ASIDE * np.minimum(aside, 4)))

@@ -12,6 +12,11 @@ def grow(marked: Array, radius: int) -> Array:
     return cv2.dilate(marked.view(np.uint8), np.ones((2 * radius + 1,) * 2, np.uint8))
 
 
+def cells_near(marked: Array, side: int) -> Array:
+    """bool per cell of an image: whether a marked pixel lies in it, or near."""
+    return np.asarray(grow(marked, side + 2)[::side, ::side] > 0)
+
+
 def bell(deviation: float, radius: int) -> Array:
     """The float32 taps of a Gaussian."""
     return np.asarray(cv2.getGaussianKernel(2 * radius + 1, deviation), np.float32).ravel()

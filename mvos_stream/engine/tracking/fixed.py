@@ -13,7 +13,7 @@ from mvos_stream.engine.evidence.plate import Plate
 from mvos_stream.engine.evidence.seed import Seed
 from mvos_stream.engine.evidence.slip import SlipWatch, slip_between, slipped
 from mvos_stream.engine.features.cells import Cells
-from mvos_stream.engine.features.grids import count_near, grow
+from mvos_stream.engine.features.grids import cells_near, count_near, grow
 from mvos_stream.engine.features.pixels import Pixels, words_of
 from mvos_stream.engine.features.raster import Raster
 from mvos_stream.engine.patch import Patch
@@ -141,7 +141,7 @@ class FixedCues:
     def unlearn(self, pixels: Array) -> None:
         """Forget what the backdrop has learned in these pixels of the working image."""
         if self.plate:
-            self.plate.give_back(grow(pixels, CELL - 1)[::CELL, ::CELL] > 0)
+            self.plate.give_back(cells_near(pixels, CELL))
         elif (trust := self.backdrop.trust) is not None:
             trust[pixels] = 0
 

@@ -18,6 +18,7 @@ APART = 0.03  # of the cameras' reach: a gap that parts two objects
 GROUNDED = 0.04  # and how near to the floor an object must come, to stand on it
 FEWEST_SHARE = 0.04  # of the points, for an object to count
 WOKEN = 0.11  # the share of an object that every view shows replaced, once it has moved
+LIMB = 4  # how many of those gaps an object reaches past its dense part
 HALO_PX = 7  # the points are sparse
 
 
@@ -78,13 +79,19 @@ def _count_gone(
     return gone
 
 
-def objects_among(points: Array, volume: Volume) -> Array:
-    """Per point, the number of its object, by their footprints."""
+def objects_among(points: Array, volume: Volume, sparse: float = 0.0) -> Array:
+    """Per point, the number of its object, by their footprints.
+
+    A square with no more than the share `sparse` of the points joins no objects, and is 0 unless one is near.
+    """
     if not len(points):
         return np.zeros(0, np.int32)
     up, gap = -volume.axes[1] if volume.floor is None else volume.floor[:3], APART * volume.reach
     plan = points @ np.linalg.svd(up[None])[2][1:].T
     x, y = ((plan - plan.min(0)) / gap).astype(int).T
-    footprints = np.zeros((x.max() + 1, y.max() + 1), np.uint8)
-    footprints[x, y] = 1
-    return np.asarray(cv2.connectedComponents(footprints)[1][x, y], np.int32)
+    shape = x.max() + 1, y.max() + 1
+    footprints = np.bincount(x * shape[1] + y, minlength=shape[0] * shape[1]).reshape(shape) > sparse * len(x)
+    objects = cv2.connectedComponents(footprints.view(np.uint8))[1].astype(np.float32)
+    for _ in range(LIMB if sparse else 0):
+        objects = np.where(objects, objects, cv2.dilate(objects, np.ones((3, 3), np.uint8)))
+    return np.asarray(objects[x, y], np.int32)

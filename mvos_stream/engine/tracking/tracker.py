@@ -80,7 +80,7 @@ class Tracker:
         return self._workers.map(lambda sheet: sheet.mended(self._outline(sheet)), layer.sheets)
 
     def heed_ignored(self, lens: Lens, before: Array | None) -> None:
-        """The lens's ignore mask has changed. The subject may have been learned as backdrop under the old one."""
+        """The lens has a new ignore mask. Under the old one, the subject may have become backdrop."""
         self._sampler.forget(lens.camera.name)
         view = self._views.get(lens.camera.name)
         if before is not None and view is not None and isinstance(view.cues, FixedCues):
