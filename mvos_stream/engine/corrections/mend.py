@@ -10,7 +10,9 @@ from mvos_stream.engine.patch import Mend, around
 from mvos_stream.engine.refine import Refinement, refine
 from mvos_stream.engine.sheet import Sheet
 
-REFINEMENT = Refinement(band_px=3, smooth=3.0, contrast=5.0, coarse=0.6, bias=0.0, local=0.5, reach=2, sure=5)
+REFINEMENT = Refinement(
+    band_px=3, smooth=3.0, contrast=5.0, coarse=0.6, bias=0.0, local=0.5, reach=2, sure=5.0
+)
 NEAR_PX = 4  # round a superpixel that has changed sides, pixels may too
 SETTLED = 20.0  # log-odds of any other pixel
 
