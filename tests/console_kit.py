@@ -1,13 +1,16 @@
 """What the console's tests share: its process, cameras on a thread, and reading the page."""
 
+import asyncio
 import base64
+import json
 import signal
 import threading
 from contextlib import contextmanager
 
+import aiohttp
 import cv2
 import numpy as np
-from streaming_kit import COMPILE_S, ending, read_line, started
+from streaming_kit import COMPILE_S, PATIENCE_S, ending, read_line, started
 
 from bench.browser import view_of
 from mvos_stream import FramePublisher
@@ -26,6 +29,23 @@ def running_console(*arguments, cwd, port=0):
         if process.poll() is None:
             process.send_signal(signal.SIGTERM)
             assert ending(process)[0] == 0
+
+
+def answers(url, requests):
+    """The header of each one's answer, or None once the console has hung up."""
+
+    async def ask():
+        async with aiohttp.ClientSession() as session, session.ws_connect(url + "socket") as line:
+            for request in requests:
+                await line.send_str(request if isinstance(request, str) else json.dumps(request))
+                data = (await line.receive(PATIENCE_S)).data
+                is_answer = isinstance(data, bytes)
+                yield json.loads(data[4 : 4 + int.from_bytes(data[:4], "little")]) if is_answer else None
+
+    async def all_of_them():
+        return [answer async for answer in ask()]
+
+    return asyncio.run(all_of_them())
 
 
 class Cameras:

@@ -99,7 +99,7 @@ def _troubles(status: Json) -> list[str]:
         return ["No frames are coming: start the cameras, or a replay."]
     if status["busy_ms"] > 1000 * STUCK_S:
         return [
-            f"The engine has been at one instant for {status['busy_ms'] // 1000} s, so these pictures are old."
+            f"The engine has been at one instant for {status['busy_ms'] // 1000} s: the pictures are old."
         ]
     if status["pending"] > 1 and not status["subscribers"] and not status["busy_ms"] and not status["rate"]:
         return ["A lossless replay waits for a subscriber: press Record, or start mvos record."]

@@ -1,7 +1,5 @@
 """`mvos console` without a browser: who is let in, and what it makes of bad requests."""
 
-import asyncio
-import json
 import re
 import socket
 import stat
@@ -9,11 +7,10 @@ from contextlib import closing
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
-import aiohttp
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from console_kit import Cameras, running_console
+from console_kit import Cameras, answers, running_console
 from streaming_kit import NAMES, PATIENCE_S, SCENE, free_addresses, running_node
 
 from mvos_stream import InputError, NodeControl
@@ -38,23 +35,6 @@ def get(console, path, **headers):
             "GET", path, headers=upgrade | {key.replace("_", "-"): headers[key] for key in headers}
         )
         return connection.getresponse()
-
-
-def answers(console, requests):
-    """The header of each one's answer, or None once the console has hung up."""
-
-    async def ask():
-        async with aiohttp.ClientSession() as session, session.ws_connect(console.url + "socket") as line:
-            for request in requests:
-                await line.send_str(request if isinstance(request, str) else json.dumps(request))
-                data = (await line.receive(PATIENCE_S)).data
-                is_answer = isinstance(data, bytes)
-                yield json.loads(data[4 : 4 + int.from_bytes(data[:4], "little")]) if is_answer else None
-
-    async def all_of_them():
-        return [answer async for answer in ask()]
-
-    return asyncio.run(all_of_them())
 
 
 @pytest.fixture(scope="module")
@@ -108,17 +88,17 @@ def test_bad_requests_get_their_cause_and_change_nothing(console):
         good[1] | {"seen": []},
         good[1] | {"x": [0, 1 << 40]},
     ]
-    for request, answer in zip(bad, answers(console, bad), strict=True):
+    for request, answer in zip(bad, answers(console.url, bad), strict=True):
         assert "its log says why" not in answer["error"], request
     for unreadable in ("{", "[]", "[" * 100_000, " " * 300_000):
-        assert answers(console, [unreadable]) == [None]
-    (answer,) = answers(console, [LOOK])
+        assert answers(console.url, [unreadable]) == [None]
+    (answer,) = answers(console.url, [LOOK])
     assert answer["state"]["undo"] is None and not (console.folder / "mvos-console").exists()
 
 
 def test_it_asks_the_node_for_nothing_but_what_a_page_asks_for(console):
     with NodeControl(console.node.masks) as node:
-        first, second = answers(console, [LOOK, LOOK | {"views": []}])
+        first, second = answers(console.url, [LOOK, LOOK | {"views": []}])
         assert [view["camera"] for view in first["picture"]["views"]] == [NAMES[0]]
         assert len(second["parts"]) == 1 and node.status()["subscribers"] == 0
 

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from command_kit import mvos
+from console_kit import answers
 from streaming_kit import (
     ANY_PORT,
     NAMES,
@@ -176,6 +178,18 @@ def test_a_node_refuses_the_network_unless_it_is_trusted(streamed_take):
         "node", "--rig", streamed_take / "cameras.json", "--frames", ANY_PORT, "--masks", "tcp://*:*"
     )
     assert status == 2 and "--trusted-network" in output
+
+
+def test_the_demo_opens_the_console_and_plays_on_until_it_is_stopped(tmp_path, monkeypatch):
+    note_address = "import pathlib, sys; pathlib.Path(sys.argv[1], 'opened').write_text(sys.argv[2])"
+    monkeypatch.setenv("BROWSER", shlex.join([sys.executable, "-c", note_address, str(tmp_path), "%s"]))
+    with started("demo", "--frames", 2, "--console", cwd=tmp_path) as demo:
+        url = next(line for line in demo.stdout if "the console is at" in line).split()[-1]
+        wait_until(lambda: (tmp_path / "opened").exists() and (tmp_path / "opened").read_text() == url)
+        look = {"ask": "look", "mode": "outline", "views": []}
+        wait_until(lambda: answers(url, [look])[0].get("picture", {"index": 0})["index"] > 2)
+        demo.terminate()
+        assert ending(demo)[0] == 0
 
 
 def test_the_demo_leaves_a_picture_and_a_clip_in_place_of_earlier_ones(tmp_path):
