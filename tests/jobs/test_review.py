@@ -39,11 +39,11 @@ def test_the_masks_end_as_those_of_segment_after_strokes_and_undo(
 ):
     take = Take(pristine_take, ["cam01", "cam02"], frames=slice(0, 5))
     with reviewing(take, tmp_path, **options) as review:
-        taken_back = paint(review, tmp_path, 3, rendered(small_scene, 3)[1]["cam02"], "cam02")
-        paint(review, tmp_path, 2, rendered(small_scene, 2)[1]["cam01"])
+        taken_back = paint(review, tmp_path, 2, rendered(small_scene, 2)[1]["cam02"], "cam02")
+        paint(review, tmp_path, 3, rendered(small_scene, 3)[1]["cam01"])
         with_both = masks_shown(review)
         taken_back.unlink()
-        review.strokes_changed(3)
+        review.strokes_changed(2)
         assert with_both != masks_shown(review) == masks_of_segment(take, tmp_path, **options)
 
 
