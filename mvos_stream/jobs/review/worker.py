@@ -32,11 +32,12 @@ class Worker:
     def __init__(
         self, take: Take, orders: Orders, timeline: Timeline, footage: Footage, learns: bool
     ) -> None:
-        """If it `learns`, a change alters what is learned, so every re-run is followed by two more passes."""
+        """If it `learns`, the first pass is a draft, and so is the first after new ignore masks or a new box."""
         self._take, self._orders, self._timeline, self._footage = take, orders, timeline, footage
         self._learns, self._settings = learns, orders.settings
         self._checkpoints = Checkpoints(take.indices, lambda: orders.focus)
         self._has_start = False
+        self._is_draft = learns  # some masks or checkpoints lack what there is to learn
         self._attended: int | None = None  # the operator's visit for which all has been done that can be
 
     def work(self) -> None:
@@ -53,10 +54,11 @@ class Worker:
         try:
             self._accept()
             self._pass(self._checkpoints.latest(END).fork(self._settings))
-            if self._learns:
+            if self._is_draft:
                 with closing(self._to_learn_from()) as instants, interruptible(self._orders.check):
                     (segmenter := self._settings.segmenter(self._take)).learn(instants)
                 self._pass(self._start_with(segmenter), replaces=True)
+                self._is_draft = False
             self._orders.report("done", 1.0)
         except Interrupted:
             raise
@@ -70,6 +72,7 @@ class Worker:
         self._checkpoints.forget(max(change.first_stroked, self._take.indices.start), END)
         if change.is_everywhere:
             self._checkpoints.roughen()
+            self._is_draft = self._learns
             self._has_start &= self._learns  # what was learned before is better for a draft than nothing
         if not self._has_start:
             segmenter = self._settings.segmenter(self._take)
