@@ -7,6 +7,9 @@ import numpy as np
 import pytest
 from engine_kit import BLUE, RED, filmed, iou, is_empty, mean_iou, rendered, same_masks, segment, stroke_down
 
+from bench.brush import strokes_for
+from bench.lasting_strokes import lengthened
+from bench.mistakes import MISTAKES
 from mvos_stream import Segmenter
 from mvos_stream.engine.corrections import corrections
 from mvos_stream.engine.evidence.strokes import CERTAIN, stroke_odds
@@ -152,3 +155,11 @@ def test_ignore_masks_are_painted_and_erased_in_the_middle_of_a_take(has_plates,
     assert mean_iou(scene, results[6:12], OTHERS) > 0.8
     assert iou(results[11].masks["cam01"], rendered(scene, 11)[1]["cam01"] & ~painted) > 0.75
     assert mean_iou(scene, results[14:], ["cam01"]) > 0.8
+
+
+def test_a_removed_figure_lets_go_of_the_subject_who_has_brushed_past_it():
+    scene = lengthened(MISTAKES["unwanted-still-figure"][0], 6.5, 15, (480, 270), 100)
+    instants = list(map(scene.instant, range(len(scene))))
+    (first,) = segment(scene, scene.plates, instants[5:6])
+    strokes = {5: dict([strokes_for(first.masks, scene.truth(5), "careful")])}
+    assert mean_iou(scene, segment(scene, scene.plates, instants, strokes=strokes)[-10:]) > 0.8

@@ -59,7 +59,7 @@ class Part:
         self._colours, self._rest = (chances_in(field, some) for some in (member, ~member))
         sums = (np.bincount(field.camera, member * some, len(atlas.starts)) for some in (field.changed, 1))
         self._changed = next(sums) / (next(sums) + 1)  # per camera: the share that differs from the backdrop
-        self._counted_s = 0.0  # ago
+        self._first_rest, self._counted_s = self._rest, 0.0  # ago
 
     def reach(self, atlas: Atlas, shots: Sequence[Shot]) -> Array:
         """The spots in which it may be. It may come back to where it was stroked, from behind the subject."""
@@ -97,7 +97,11 @@ class Part:
         self._side[field.spot] = np.where(member, 1, -1)
         self._counted_s += elapsed_s
         if self._counted_s > RECOUNT_S and not is_at_rest:  # its own colours stay, so that it cannot drift
-            self._counted_s, self._rest = 0.0, (self._rest + chances_in(field, ~member)) / 2
+            # So do some of the rest's, or a colour that it took by mistake would be its own for good.
+            self._counted_s, self._rest = (
+                0.0,
+                (self._first_rest + self._rest + chances_in(field, ~member)) / 3,
+            )
         return field.on_canvas(member)
 
     def _vote(self, field: Field, belief: Array, subject: Subject, rng: np.random.Generator) -> Vote:
