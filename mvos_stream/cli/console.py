@@ -79,6 +79,10 @@ def _refuse_misplaced(settings: dict[str, Any]) -> None:
         raise click.UsageError(f"{given[0]} is for reviewing a TAKE: a node has its own options")
     if settings["take"] is not None and (given := given_among(["address", "keys"])):
         raise click.UsageError(f"give either a TAKE or {given[0]}, which is for a running node")
+    for name in ("out", "strokes", "ignore"):
+        folder = settings[name]
+        if folder and (file := next((one for one in (folder, *folder.parents) if one.is_file()), None)):
+            raise click.UsageError(f"--{name} must name a folder, and {file} is a file")
 
 
 def _station(

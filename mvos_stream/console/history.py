@@ -37,12 +37,19 @@ class History:
         return change
 
     def undo(self) -> str:
-        """A change whose undoing fails stays, to be tried again."""
+        """A change stays if the node or the disk fails. If it is refused, it never can be undone."""
         if not self._changes:
             raise InputError("there is nothing to undo")
+        refusal = None
         for step in self._changes[-1].steps:
-            step()
-        return f"Undid {self._changes.pop().what}."
+            try:
+                step()
+            except InputError as error:
+                refusal = refusal or error
+        what = self._changes.pop().what
+        if refusal:
+            raise InputError(f"{what} can no longer be undone: {refusal}")
+        return f"Undid {what}."
 
 
 def way_back(path: Path) -> Step:

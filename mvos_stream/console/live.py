@@ -1,17 +1,16 @@
 """The console on a running node: the operator's orders."""
 
-import shlex
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from itertools import count
 from pathlib import Path
 
 from mvos_stream.console.brush import Line
+from mvos_stream.console.live_files import LiveFiles, strokes_beside
 from mvos_stream.console.live_watcher import LiveWatcher
 from mvos_stream.console.recorder import Recorder
-from mvos_stream.console.station import Json, Station, Watcher, sentence
+from mvos_stream.console.station import Json, Station, Watcher, segment_options, sentence
 from mvos_stream.console.trail import FLOW_WIDTH
 from mvos_stream.core.box import read_box
 from mvos_stream.core.errors import InputError
@@ -39,10 +38,7 @@ class Live(Station):
         )
         self._address, self._keys, self._out = address, keys, out
         self._node().close()  # a bad address or bad keys are refused now, not when the page is first opened
-        self._strokes_name = (strokes or out / "strokes").absolute()
-        if self._strokes_name.is_file():
-            raise InputError(f"{strokes}: it is a file, and --strokes must name a folder")
-        self._strokes: tuple[int, Path] | None = None  # the run that had the last stroke, and its folder
+        self._files = LiveFiles(strokes or out / "strokes", out / "ignore")
         self._recorder: Recorder | None = None
         self._looked_at: dict[Watcher, float] = {}
 
@@ -61,12 +57,12 @@ class Live(Station):
         with self._node() as node:
             order(node)
 
-    def _state(self) -> Json:
+    def _state(self, box: list[float] | None) -> Json:
         recorder = self._recorder
         failure = recorder and recorder.failure
         return {
             "recording": recorder and recorder.state(),
-            "saved": [f"--strokes {shlex.quote(str(self._strokes[1]))}"] if self._strokes else [],
+            "saved": segment_options(self._files.strokes, self._files.ignore, box),
             "notices": [sentence(failure)] if failure else [],
         }
 
@@ -82,35 +78,24 @@ class Live(Station):
             recording = self._recorder.newest_file if self._recorder and self._recorder.is_running else None
             painted = node.paint(name, line.strokes())
         change = self.history.add(str(line), partial(self._tell, lambda node: node.withdraw(painted)))
-        try:
-            folder = self._folder_of(painted.run)
-            change.steps.append(line.save_stroke(mask_path(folder, name, painted.take_frame)))
+        with _saving(line):
+            change.steps.append(self._files.save_stroke(line, painted))
             if recording:  # its frames keep the stream's numbers
-                beside = recording.with_name(f"{recording.stem}-strokes")
-                change.steps.append(line.save_stroke(mask_path(beside, name, painted.frame)))
-        except OSError as error:
-            raise InputError(
-                f"the stroke is in use, but not saved: {error.filename}: {error.strerror}"
-            ) from None
-        return f"Applied {line} at frame {painted.take_frame}, and saved it in {folder}."
-
-    def _folder_of(self, run: int) -> Path:
-        """Frame numbers mean nothing in another run, so each gets a folder that is unused."""
-        if self._strokes is None or self._strokes[0] != run:
-            first = self._strokes_name
-            names = (first.with_name(f"{first.name}-{n:03d}") if n > 1 else first for n in count(1))
-            self._strokes = run, next(one for one in names if not one.exists() or _is_empty_folder(one))
-        return self._strokes[1]
+                change.steps.append(
+                    line.save_stroke(mask_path(strokes_beside(recording), name, painted.frame))
+                )
+        return f"Applied {line} at frame {painted.take_frame}, and saved it in {self._files.strokes}."
 
     def _ignore(self, request: Fields, _: Watcher) -> str:
         with self._node() as node:
             line = Line.read(request, node.rig(), "ignore", "erase")
             name = line.camera.name
             before = Packed(mask := node.ignored(name))
-            node.set_ignore({name: line.ignore_mask(mask)})
-            self.history.add(
-                str(line), partial(self._tell, lambda node: node.set_ignore({name: before.unpack()}))
-            )
+            node.set_ignore({name: (mask := line.ignore_mask(mask))})
+            back = partial(self._tell, lambda node: node.set_ignore({name: before.unpack()}))
+            change = self.history.add(str(line), back)
+            with _saving(line):
+                change.steps.append(self._files.save_ignore(name, mask))
             return f"Applied {line}. {_fate(node)}"
 
     def _box(self, request: Fields, _: Watcher) -> str:
@@ -126,15 +111,12 @@ class Live(Station):
     def _plate(self, *_: object) -> str:
         with self._node() as node:
             taken, rig = node.take_plate(), node.rig()
-            if (
-                lacking := [one.name for one in rig.cameras if not one.poses and one.name not in taken]
-                if rig
-                else []
-            ):
+            fixed = [one.name for one in (rig.cameras if rig else ()) if not one.poses]
+            if lacking := [name for name in fixed if name not in taken]:
                 raise InputError(
                     f"no frame came from {', '.join(lacking)}, so only the others have a new plate"
                 )
-            return f"Took the plates of all {len(taken)} cameras. {_fate(node)}"
+            return f"Took a plate of all {len(taken)} cameras. {_fate(node)}"
 
     def _forget_plates(self, *_: object) -> str:
         self._tell(NodeControl.forget_plates)
@@ -157,11 +139,17 @@ class Live(Station):
         return self._recorder.stop()
 
 
-def _is_empty_folder(path: Path) -> bool:
-    return path.is_dir() and not any(path.iterdir())
+@contextmanager
+def _saving(line: Line) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{line} is in use, but not saved: {error.filename}: {error.strerror}") from None
 
 
 def _fate(node: NodeControl) -> str:
     return (
-        "It is saved." if node.status()["saves"] else "Start the node with --state DIR to keep such changes."
+        "The node keeps it."
+        if node.status()["saves"]
+        else "The node forgets it when it stops: it has no --state."
     )

@@ -24,7 +24,11 @@ _SHOWN = ("state", "faults", "size", "rate", "skew_ms", "agreement")
 
 class LiveWatcher(Watcher):
     def __init__(
-        self, address: str, keys: Path | None, looked_at: dict[Watcher, float], own_state: Callable[[], Json]
+        self,
+        address: str,
+        keys: Path | None,
+        looked_at: dict[Watcher, float],
+        own_state: Callable[[list[float] | None], Json],
     ) -> None:
         """`looked_at` is shared by all pages, which share the pictures that the node can spare."""
         self.trail = Trail()
@@ -49,14 +53,14 @@ class LiveWatcher(Watcher):
         return Sight([preview.run, preview.index], preview)
 
     def state(self) -> Json:
-        state: Json = self._own_state() | {"kind": "live", "title": self._address}
+        state: Json = self._own_state(self._status.get("volume")) | {"kind": "live", "title": self._address}
         status = self._status
         if self._trouble or not status:
             notice = f"The node cannot be reached ({self._trouble}). Trying again."
             return state | {"lost": True, "notices": [notice, *state["notices"]]}
         cameras = status["cameras"]
         return state | {
-            "notices": state["notices"] + _troubles(status),
+            "notices": _troubles(status) + state["notices"],
             "cameras": [
                 {key: camera[key] for key in _SHOWN}
                 | {"name": name, "dropped": camera["dropped"] + camera["missing"]}
@@ -66,6 +70,9 @@ class LiveWatcher(Watcher):
             "calm": _calm(status),
             "summary": _summary(status),
             "latencyMs": status["latency_ms"],
+            "run": status["run"],
+            "stuck": status["busy_ms"] > 1000 * STUCK_S,
+            "hasFixed": bool(self.rig and not all(one.poses for one in self.rig.cameras)),
             "box": status["volume"],
             "bounds": status["bounds"],
         }
@@ -108,6 +115,8 @@ def _troubles(status: Json) -> list[str]:
 
 def _calm(status: Json) -> str:
     count, plates = len(status["cameras"]), len(status["plates"])
+    if not status["rate"]:
+        return "Waiting for the node's first pictures."
     if not status["rig"]:
         return "The node has no rig yet, so these are the bare cameras."
     return f"All {count} cameras are live. Plates: {'all' if plates == count else plates or 'none'}."

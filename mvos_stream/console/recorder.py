@@ -8,8 +8,11 @@ from pathlib import Path
 
 from mvos_stream.console.station import Json
 from mvos_stream.core.errors import InputError
+from mvos_stream.core.listing import some_of
 from mvos_stream.studio.up.children import start_command
 from mvos_stream.studio.up.plan import Recordings
+
+LISTED = 4  # files
 
 log = logging.getLogger(__name__)
 
@@ -30,9 +33,7 @@ class Recorder:
 
     @property
     def newest_file(self) -> Path | None:
-        """Each run of the node gets a file of its own."""
-        later = sorted(self.path.parent.glob(f"{self.path.stem}-[0-9]*.mcap"))
-        return later[-1] if later else self.path if self.path.is_file() else None
+        return files[-1] if (files := self._written()) and files[-1].is_file() else None
 
     @property
     def failure(self) -> str | None:
@@ -57,7 +58,12 @@ class Recorder:
             raise InputError("nothing was recorded: no frames came")
         if self.failure:
             raise InputError(self.failure)
-        return f"The recording is in {self.path}."
+        return f"The recording is in {some_of([str(path) for path in self._written()], LISTED)}."
+
+    def _written(self) -> list[Path]:
+        """Each run of the node gets a file of its own."""
+        later = sorted(self.path.parent.glob(f"{self.path.stem}-[0-9]*.mcap"))
+        return [self.path, *later] if self.path.exists() else []
 
     def _read(self) -> None:
         assert self._process.stdout

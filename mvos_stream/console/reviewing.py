@@ -1,7 +1,6 @@
 """The console on a recorded take: the operator's orders. Corrections are files that `mvos segment` reads."""
 
 import logging
-import shlex
 from datetime import datetime
 from functools import partial
 from hashlib import sha256
@@ -10,13 +9,14 @@ from typing import Any
 
 from mvos_stream.console.brush import Line
 from mvos_stream.console.history import Step, way_back
-from mvos_stream.console.station import Station, Watcher
+from mvos_stream.console.live_files import strokes_beside
+from mvos_stream.console.station import Station, Watcher, segment_options
 from mvos_stream.console.take_watcher import TakeWatcher
 from mvos_stream.core.box import read_box
 from mvos_stream.core.errors import InputError
 from mvos_stream.exports.formats import OTHER_SPELLINGS
 from mvos_stream.jobs.review.review import Review
-from mvos_stream.media.files import IMAGE_SUFFIXES, file_of_camera, files_in
+from mvos_stream.media.files import IMAGE_SUFFIXES, file_of_camera, files_in, written_whole
 from mvos_stream.media.images import write_image
 from mvos_stream.media.masks import mask_path
 from mvos_stream.media.strokes import stroke_files
@@ -50,6 +50,12 @@ class Reviewing(Station):
             }
         )
         self._take, self._out = take, out
+        if strokes is None and take.path.is_file() and strokes_beside(take.path).is_dir():
+            strokes = strokes_beside(take.path)
+        for folder in (strokes, ignore):
+            if folder and not folder.exists():
+                log.warning("%s does not exist yet, so nothing is taken from it", folder)
+        self._touched: set[Path] = set()
         self._strokes, self._ignore_folder = strokes or out / "strokes", ignore or out / "ignore"
         self._stroked: dict[int, dict[str, Path]] = {}
         self._list_strokes()
@@ -70,12 +76,21 @@ class Reviewing(Station):
             log.info("for these masks, add to mvos segment: %s", " ".join(saved))
 
     def _saved(self) -> list[str]:
-        review, box = self._review, self._review.volume
-        return [
-            *([f"--strokes {shlex.quote(str(self._strokes))}"] if self._stroked else []),
-            *([f"--ignore {shlex.quote(str(self._ignore_folder))}"] if review.ignored else []),
-            *([f"--volume {','.join(map(str, box))}"] if box else []),
-        ]
+        ignore = self._ignore_folder if self._review.ignored else None
+        return segment_options(self._strokes if self._stroked else None, ignore, self._review.volume)
+
+    def _keep_original(self, path: Path) -> None:
+        """Undo ends with the console, so a file that was there before is copied before it is changed."""
+        if path not in self._touched and path.exists():
+            content = path.read_bytes()
+            name = f"{path.stem}-{sha256(content).hexdigest()[:8]}{path.suffix}"
+            (folder := self._out / "originals" / path.absolute().parent.name).mkdir(
+                parents=True, exist_ok=True
+            )
+            with written_whole(folder / name) as copy:
+                copy.write_bytes(content)
+            log.info("%s is kept as %s", path, folder / name)
+        self._touched.add(path)
 
     def _list_strokes(self) -> None:
         take = self._take
@@ -95,6 +110,7 @@ class Reviewing(Station):
         self._list_strokes()  # a file that another program has put there since is drawn on, not beside
         name = line.camera.name
         path = self._stroked.get(frame, {}).get(name) or mask_path(self._strokes, name, frame)
+        self._keep_original(path)
         self.history.add(
             f"{line} at frame {frame}", line.save_stroke(path), partial(self._run_again_from, frame)
         )
@@ -104,6 +120,8 @@ class Reviewing(Station):
     def _clear_strokes(self, request: Fields, _: Watcher) -> str:
         if not (paths := self._stroked.get(frame := request.integer("frame"))):
             raise InputError(f"frame {frame} has no strokes")
+        for path in paths.values():
+            self._keep_original(path)
         steps: list[Step] = [*map(way_back, paths.values()), partial(self._run_again_from, frame)]
         self.history.add(f"the removal of frame {frame}'s strokes", *steps)
         for path in paths.values():
@@ -116,6 +134,7 @@ class Reviewing(Station):
         name = line.camera.name
         folder.mkdir(parents=True, exist_ok=True)
         path = file_of_camera(name, files_in(folder, IMAGE_SUFFIXES)) or folder / f"{name}.png"
+        self._keep_original(path)
         restore = way_back(path)
         if (mask := line.ignore_mask(self._review.ignored.get(name))).any():
             write_image(path, mask)

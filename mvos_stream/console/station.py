@@ -1,8 +1,10 @@
 """What the console is attached to: a running node, or a recorded take."""
 
+import shlex
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from mvos_stream.console.history import History
@@ -71,3 +73,9 @@ class Station(ABC):
 def sentence(message: str) -> str:
     """Its first word may be a camera's name or a path, so the letter case stays."""
     return message.removesuffix(".") + "."
+
+
+def segment_options(strokes: Path | None, ignore: Path | None, box: Sequence[float] | None) -> list[str]:
+    """The corrections as they are typed after `mvos segment`."""
+    given = {"--strokes": strokes, "--ignore": ignore, "--volume": box and ",".join(map(str, box))}
+    return [f"{option} {shlex.quote(str(value))}" for option, value in given.items() if value]

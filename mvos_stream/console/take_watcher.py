@@ -9,6 +9,7 @@ from mvos_stream.console.station import Json, Sight, Watcher, sentence
 from mvos_stream.core.errors import InputError
 from mvos_stream.core.instant import NO_SAMPLES, Result
 from mvos_stream.exports.formats import OTHER_SPELLINGS
+from mvos_stream.jobs.review.exporting import CANCELLED
 from mvos_stream.jobs.review.review import Frame, Progress, Review, SuspectRange
 from mvos_stream.jobs.suspects import suspicions
 from mvos_stream.media.strokes import strokes_in
@@ -25,7 +26,7 @@ _DOING = {
     "learning": "Learning the background: {:.0%}. The masks may still change.",
     "segmenting": "Segmenting: {:.0%}.",
     "done": "All frames are segmented.",
-    "failed": "Segmenting has stopped.",
+    "failed": "Segmenting has stopped; --frames leaves out a bad part.",
 }
 
 
@@ -64,8 +65,10 @@ class TakeWatcher(Watcher):
             result = replace(frame.result or bare, frames=instant.images, poses=poses)
             preview = preview_of(Parcel(result), self._review.ignored, read_widths(request))
         except InputError as error:
-            self._damage, self._cameras, self._is_awaiting = str(error), self._cameras_in(None), False
-            return Sight(key, Preview(0, indices[place], {}, NO_SAMPLES), {"place": place})
+            self._damage, self._is_awaiting = str(error), False
+            self._cameras = [camera | {"faults": ["damaged frame"]} for camera in self._cameras_in(None)]
+            facts = {"place": place, "cameras": self._cameras}
+            return Sight(key, Preview(0, indices[place], {}, NO_SAMPLES), facts)
         self._damage, self._cameras, self._is_awaiting = None, self._cameras_in(frame), not frame.is_current
         facts = {"place": bisect_left(indices, index), "cameras": self._cameras}
         return Sight([key[0], frame.stamp], preview, facts, strokes_in(self._stroked().get(index, {})))
@@ -73,20 +76,22 @@ class TakeWatcher(Watcher):
     def state(self) -> Json:
         review, indices = self._review, self._review.indices
         progress, export, suspects = review.progress(), review.export_state(), review.suspects()
-        troubles = [
-            self._damage,
-            progress.error,
-            f"{export.out}: {export.error}" if export and export.error else None,
-        ]
-        calm = _DOING[progress.doing].format(progress.share)
-        if export and not export.is_running and not export.error:
+        troubles = [progress.error, None if self._damage == progress.error else self._damage]
+        calm = doing = _DOING[progress.doing].format(progress.share)
+        if export and export.error == CANCELLED:
+            calm += f" A cancelled export has left its files in {export.out}."
+        elif export and export.error:
+            troubles.append(f"The export to {export.out} failed: {export.error}")
+        elif export and not export.is_running:
             calm += f" The last export is in {export.out}."
+        notices = [sentence(trouble) for trouble in troubles if trouble]
+        length = f"{len(indices)} frames at {self._take.fps:.4g} a second" if len(indices) > 1 else ""
         return {
             "kind": "take",
             "title": self._take.path.resolve().name,
-            "notices": list(map(sentence, dict.fromkeys(filter(None, troubles)))),
+            "notices": notices,
             "calm": calm,
-            "summary": f"{len(indices)} frames at {self._take.fps:.4g} a second" if len(indices) > 1 else "",
+            "summary": doing if notices else length,
             "cameras": self._cameras,
             "box": review.volume,
             "bounds": review.bounds,
@@ -95,7 +100,6 @@ class TakeWatcher(Watcher):
                 "count": len(indices),
                 "fps": self._take.fps,
                 "done": _done(progress, indices),
-                "exact": progress.is_exact,
                 "suspects": _marks(suspects, indices),
                 "suspectLines": _lines(suspects, indices),
                 "strokes": [bisect_left(indices, index) for index in self._stroked()],
@@ -117,7 +121,7 @@ class TakeWatcher(Watcher):
             if name not in frame.instant.images:
                 faults[name] = ["no frame"]
             elif not frame.is_current:
-                faults[name] = ["earlier mask" if result else "no mask yet"]
+                faults[name] = ["earlier mask" if result else "no mask"]
         sure = result.confidence if result else {}
         return [
             {"name": one.name, "size": one.size, "faults": faults[one.name], "agreement": sure.get(one.name)}

@@ -1,6 +1,7 @@
 """Bare cameras, faults, odd names and other sites, in Chromium, on real nodes without a rig."""
 
 import re
+import signal
 import subprocess
 import sys
 import threading
@@ -100,8 +101,11 @@ def test_a_lost_node_and_a_lost_console_are_shown_and_heal(tmp_path, visit):
     with Cameras(frames, {"one": plain(50)}) as cameras, ExitStack() as stack:
         console = stack.enter_context(running_console("--from", masks, cwd=tmp_path, port=port))
         page = visit(console.url)
-        with bare_node(frames, masks):
+        with bare_node(frames, masks) as node:
             wait_for_colour(page, "one", 50)
+            node.send_signal(signal.SIGSTOP)
+            expect(page.locator("#bar.lost")).to_be_visible()
+            assert "grayscale" in page.locator(".view canvas").evaluate("one => getComputedStyle(one).filter")
         expect(page.locator("#bar.lost")).to_contain_text("The node cannot be reached")
         cameras.images = {"one": plain(120)}
         stack.enter_context(bare_node(frames, masks))

@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -111,7 +112,7 @@ def test_a_stroke_changes_the_other_views_is_kept_with_the_recording_and_undone(
     page.keyboard.press("Control+z")
     wait_for_masks(page, lambda score: score > 0.8)
     expect(page.locator("#toast")).to_have_text(f"Undid the background stroke in {FIRST}.")
-    assert not list(out.rglob("*.png"))
+    assert not list(out.glob("*strokes*/*/*.png"))
 
 
 def test_segment_gives_the_very_masks_of_a_replay_from_its_saved_strokes(studio, orders, visit, tmp_path):
@@ -151,12 +152,17 @@ def test_a_finger_brings_back_what_the_plates_hide_and_a_new_plate_mends_them(st
         {"x": box["x"] + x * box["width"], "y": box["y"] + y * box["height"]} for x, y in spine(TRUTH[FIRST])
     ]
     for kind, at in [
+        ("touchStart", points[:1]),  # a pinch first, which draws nothing
+        ("touchStart", [points[0] | {"id": 0}, points[-1] | {"id": 1}]),
+        ("touchEnd", []),
         ("touchStart", points[:1]),
         *(("touchMove", [one]) for one in points[1:]),
         ("touchEnd", []),
     ]:
         touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": at})
-    wait_for_masks(page, lambda score: score > 0.3)
+    wait_for_masks(page, lambda score: score > 0.5)
+    expect(page.locator("#toast")).to_contain_text("Applied the subject stroke")
+    assert len(list(Path(page.locator("#toast").text_content().split()[-1][:-1]).rglob("*.png"))) == 1
 
     cameras.images = {name: image[::-1].copy() for name, image in EMPTY.images.items()}
     expect(page.locator("#notices")).to_contain_text("the plate no longer fits the set: take a new picture")
@@ -164,7 +170,7 @@ def test_a_finger_brings_back_what_the_plates_hide_and_a_new_plate_mends_them(st
     wait_until(lambda: orders.status()["cameras"][FIRST]["index"] > frame + 2)
     press(page, "Take plate")
     press(page, "Take the plate")
-    expect(page.locator("#toast")).to_have_text("Took the plates of all 3 cameras. It is saved.")
+    expect(page.locator("#toast")).to_have_text("Took a plate of all 3 cameras. The node keeps it.")
     expect(page.locator("#notice")).to_have_text("All 3 cameras are live. Plates: all.")
     cameras.images = FIGURE.images
     wait_for_masks(page, lambda score: score > 0.8)
@@ -186,17 +192,30 @@ def test_the_box_is_dragged_in_the_plan_and_drawn_in_every_view(page, studio, or
     moved = np.subtract(orders.status()["volume"], bounds).reshape(2, 3)
     assert moved[:, 0].min() > 0.3 and np.ptp(moved[:, 0]) < 0.03 and np.abs(moved[:, 1:]).max() < 0.03
 
-    page.get_by_label("lowest z").fill("90")
-    page.get_by_label("highest z").fill("91")
+    expect(page.locator("#saved")).to_contain_text("--volume")
+    box = orders.status()["volume"]
+
+    drawn = pixels_of(page.locator("#plan")).astype(int)
+    left = np.flatnonzero((drawn[..., 2] - drawn[..., 0] > 150)[len(drawn) // 2])[0] / drawn.shape[1]
+    for is_kept in (False, True):
+        drag(page, page.locator("#plan"), [(left, 0.5), (left - 0.1, 0.5)], let_go=False)
+        page.keyboard.press("1" if is_kept else "Escape")
+        page.mouse.up()
+    wait_until(lambda: orders.status()["volume"] != box)
+    wider = orders.status()["volume"]
+    assert wider[0] < box[0] - 0.3 and wider[1:] == box[1:]
+
+    expect(page.locator("#saved")).to_contain_text(f"--volume {wider[0]}")
+    page.get_by_label("highest z").fill("1.23456")
     page.keyboard.press("Enter")
-    expect(page.locator("#toast")).to_contain_text("no two cameras see the volume's box")
-    while (
-        page.locator("#undo").get_attribute("title").startswith("Undo the change of the box")
-        and orders.status()["volume"]
-    ):
-        revision = orders.status()["revision"]
+    wait_until(lambda: orders.status()["volume"] == [*wider[:5], 1.23456])
+    page.get_by_label("highest z").fill("-5")
+    page.keyboard.press("Enter")
+    expect(page.locator("#toast.failed")).to_contain_text("the volume's box")
+    expect(page.get_by_label("highest z")).to_have_value("1.235")
+    for earlier in (wider, box, None):
         press(page, "Undo")
-        wait_until(lambda before=revision: orders.status()["revision"] > before)
+        wait_until(lambda wanted=earlier: orders.status()["volume"] == wanted)
     wait_until(lambda: json.loads((studio.folder / "state" / "volume.json").read_text())["volume"] is None)
 
 
@@ -213,6 +232,9 @@ def test_an_ignore_region_is_painted_erased_and_undone(page, studio, orders):
     assert np.array_equal(
         read_image(studio.folder / "state" / "ignore" / f"{FIRST}.png", 0), orders.ignored(FIRST)
     )
+    expect(page.locator("#saved")).to_contain_text(f"--ignore {studio.folder / 'mvos-console' / 'ignore'}")
+    saved = read_image(studio.folder / "mvos-console" / "ignore" / f"{FIRST}.png", 0)
+    assert np.array_equal(saved, orders.ignored(FIRST))
     press(page, "Erase")
     drag(page, view_of(page, FIRST), spine(TRUTH[FIRST]))
     wait_for_masks(page, lambda score: score > 0.8)

@@ -42,10 +42,10 @@ def test_a_take_is_stepped_played_corrected_exported_and_opened_again(tmp_path, 
 
         press(page, "Matte"), press(page, "Background")
         wait_until(lambda: shown_iou(page, THIRD, truth[THIRD]) > 0.8)
-        for _ in range(2):  # the first is undone
+        for is_undone in (True, False):
             drag(page, view_of(page, FIRST), spine(truth[FIRST]))
             wait_until(lambda: shown_iou(page, THIRD, truth[THIRD]) < 0.6)
-            if not _:
+            if is_undone:
                 page.keyboard.press("Control+z")
                 wait_until(lambda: shown_iou(page, THIRD, truth[THIRD]) > 0.8)
         press(page, "Ignore")
@@ -67,6 +67,7 @@ def test_a_take_is_stepped_played_corrected_exported_and_opened_again(tmp_path, 
         "volume": given["--volume"],
     }
     (export,) = tmp_path.glob("mvos-console/take-*/exports/*-png")
+    stroke = (options["strokes"] / FIRST / "000005.png").read_bytes()
     results = segment(SCENE, Take(take).backgrounds, Take(take), **options)
     for result in results:
         for name, mask in result.masks.items():
@@ -88,3 +89,14 @@ def test_a_take_is_stepped_played_corrected_exported_and_opened_again(tmp_path, 
         press(page, "Remove this frame's strokes")
         wait_until(lambda: shown_iou(page, THIRD, truth[THIRD]) > 0.8)
         assert not list(options["strokes"].rglob("*.png"))
+        (original,) = export.parents[1].glob(f"originals/{FIRST}/000005-*.png")
+        assert original.read_bytes() == stroke
+
+        press(page, "Background")
+        is_at(0, "Home")
+        page.keyboard.press(" ")
+        drag(page, view_of(page, FIRST), [(0.1, 0.5)], let_go=False)
+        page.wait_for_timeout(200)
+        page.mouse.move(99, 300), page.mouse.up()
+        held = view_of(page, FIRST).get_attribute("data-frame")
+        expect(page.locator("#toast")).to_have_text(re.compile(f"^Running again .* at frame {held}\\.$"))

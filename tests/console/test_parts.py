@@ -9,6 +9,7 @@ import pytest
 
 from bench.browser import spine
 from mvos_stream import InputError, Pose, Result, Rig
+from mvos_stream.console.history import History
 from mvos_stream.console.layout import EDGE_POINTS, box_lines, plan_of
 from mvos_stream.console.trail import Trail
 from mvos_stream.media.synthetic import Scene
@@ -106,3 +107,18 @@ def test_a_stroke_follows_the_subject_while_it_is_drawn(name):
 
     drawn = np.array(points, np.float32)
     assert share_on_subject(drawn) < 0.6 and share_on_subject(trail.carried(name, drawn, seen, preview)) > 0.9
+
+
+def test_a_change_stays_while_its_node_is_away_and_goes_once_it_is_refused():
+    history, errors, done = History(), [InputError("no such camera"), TimeoutError()], []
+
+    def tell_node():
+        raise errors.pop()
+
+    history.add("the first", lambda: done.append(1))
+    history.add("the second", tell_node, lambda: done.append(2))
+    with pytest.raises(TimeoutError):
+        history.undo()
+    with pytest.raises(InputError, match="the second can no longer be undone: no such camera"):
+        history.undo()
+    assert history.undo() == "Undid the first." and done == [2, 1]

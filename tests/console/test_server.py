@@ -142,6 +142,7 @@ def test_a_token_is_read_as_editors_save_it_and_a_weak_one_is_refused(tmp_path):
     [
         ([], "cannot listen on port"),
         (["--port", "0", "--from", "5571"], "not an address"),
+        (["--out", f"{__file__}/out"], "--out must name a folder"),
         (["--soft"], "--soft is for reviewing a TAKE"),
         (["take", "--from", "tcp://127.0.0.1:1"], "either a TAKE or --from"),
         (["--port", "0", "nowhere"], "no such folder"),

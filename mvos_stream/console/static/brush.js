@@ -83,6 +83,11 @@ export class Brush {
     listen(surface, "pointermove", add);
     listen(surface, "pointerup", (event) => event.pointerId === down.pointerId && end(true));
     listen(window, "lostpointercapture", (event) => event.pointerId === down.pointerId && end(false));
+    listen(
+      window,
+      "pointerdown",
+      (event) => event.pointerId !== down.pointerId && event.pointerType === down.pointerType && end(false),
+    ); // a pinch
     listen(window, "keydown", (event) => event.key === "Escape" && end(false));
     add(down);
   }

@@ -87,7 +87,7 @@ export class Chart {
     return this.steps.map(({ axis, perUnit, origin }) => origin + perUnit * point[axis]);
   }
 
-  // The box's numbers that a pointer holds, each as [screen axis, number]: an edge's, a corner's, or inside all.
+  // The box's numbers that a pointer holds, as [screen axis, number]: an edge's, a corner's, or inside all.
   #gripped({ offsetX, offsetY }) {
     const all = [],
       held = [];
@@ -130,6 +130,7 @@ export class Chart {
         [Math.min, Math.max].flatMap((end) => [0, 1, 2].map((axis) => end(rounded[axis], rounded[axis + 3]))),
       );
     });
+    addEventListener("keydown", (event) => event.key === "Escape" && end(false), { signal: over.signal });
     listen("pointerup", () => end(true));
     listen("lostpointercapture", () => end(false));
   }

@@ -11,6 +11,7 @@ import { Timeline } from "./timeline.js";
 
 const RETRY_MS = 1000;
 const EAGER_MS = 1000; // after an order, pictures come at the full rate, however busy the node is
+const OVERDUE_MS = 1200; // a live picture that has not come by then is called old
 
 const link = new Link();
 let state = null;
@@ -73,7 +74,10 @@ async function showBox() {
 
 function showHealth(cameras) {
   showCameras(state.kind, cameras);
-  for (const camera of cameras) grid.views.get(camera.name)?.mark(troubleOf(camera), isDead(camera));
+  for (const camera of cameras) {
+    const view = grid.views.get(camera.name);
+    view?.mark(troubleOf(camera), isDead(camera), Boolean(state.stuck) || view.run < state.run);
+  }
 }
 
 function showState(news) {
@@ -81,6 +85,7 @@ function showState(news) {
   const { kind, cameras, notices, lost = false } = state;
   document.title = `${notices.length ? "⚠ " : ""}${state.title} · mvos console`;
   showControls(state);
+  if (!state.plan && (brush.isInHand || plan.isEditable)) document.querySelector("[data-tool=look]").click();
   showBar(notices, state.calm, lost ? "" : state.summary, lost);
   if (kind === "live") showLatency(lost ? null : state.latencyMs);
   else timeline.update(state.take);
@@ -91,13 +96,17 @@ function showState(news) {
 
 async function showPicture(facts, [samples, ...files]) {
   const bitmaps = await Promise.all(files.map(decodeJpeg));
+  // Another frame of a take may have been on its way as the pen came down.
+  if (state?.take && brush.view && brush.view.frame !== facts.index) return;
   picture = facts;
   grid.resize(facts.views.map(({ camera, size }) => [camera, size]));
-  // Live, a missing view keeps its last picture, which is flagged if it gets old. In a take it would be another frame's.
+  // Live, a missing view keeps its last picture until it is flagged. In a take that is another frame's.
   for (const view of "place" in facts ? grid.views.values() : [])
     if (!facts.views.some(({ camera }) => camera === view.name)) view.clear();
-  facts.views.forEach(({ camera }, at) => grid.views.get(camera)?.show(bitmaps[at], facts.index));
-  if (state && facts.cameras) showHealth(facts.cameras);
+  facts.views.forEach(({ camera }, at) =>
+    grid.views.get(camera)?.show(bitmaps[at], facts.index, facts.key[0]),
+  );
+  if (state) showHealth((state.cameras = facts.cameras ?? state.cameras));
   plan.samples = new Float64Array(samples);
   setText(byId("frame"), `frame ${facts.index}`);
   showBox();
@@ -126,6 +135,11 @@ async function look() {
 async function watch() {
   for (;;) {
     let pauseMs = RETRY_MS;
+    const overdue = setTimeout(() => {
+      if (state?.kind !== "live" || document.body.classList.contains("lost-link")) return;
+      showBar(["No answer from the node or the console: the pictures are old."], "", "", true);
+      isOutdated = true;
+    }, OVERDUE_MS);
     try {
       if (!document.hidden) pauseMs = await look();
       else if (!link.isBusy) link.drop();
@@ -138,6 +152,7 @@ async function watch() {
       picture = null;
       isOutdated = false;
     }
+    clearTimeout(overdue);
     if (!isOutdated || document.hidden) await new Promise((resolve) => setTimeout((wake = resolve), pauseMs));
   }
 }
@@ -155,7 +170,7 @@ connectOrders(order, () => picture?.index);
 const stride = (event) => (event.shiftKey ? 10 : 1);
 const inTake = (act) => (event) => state?.take && !brush.view && act(event);
 connectKeys({
-  escape: () => brush.view || grid.enlarge(null),
+  escape: () => brush.view || plan.isDragged || grid.enlarge(null),
   "ctrl+z": (event) => event.shiftKey || event.repeat || byId("undo").click(),
   "[": () => brush.widen(-3),
   "]": () => brush.widen(3),

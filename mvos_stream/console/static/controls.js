@@ -54,8 +54,8 @@ export function connectOrders(order, shownFrame) {
   byId("clear-strokes").onclick = () => order("clear-strokes", { frame: shownFrame() });
 }
 
-export function showControls({ kind, plan, undo, recording, take, saved, cameras }) {
-  const has = { rig: Boolean(plan), [kind]: true };
+export function showControls({ kind, plan, undo, recording, take, saved, cameras, hasFixed, run, lost }) {
+  const has = { rig: Boolean(plan), fixed: hasFixed, film: take?.count > 1, [kind]: true };
   for (const part of document.querySelectorAll("[data-needs]"))
     part.hidden = !part.dataset.needs.split(" ").every((need) => has[need]);
   Object.assign(byId("undo"), { disabled: !undo, title: undo ? `Undo ${undo} (Ctrl+Z)` : "" });
@@ -64,7 +64,16 @@ export function showControls({ kind, plan, undo, recording, take, saved, cameras
   const seconds = Math.floor(recording?.seconds ?? 0),
     clock = `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
   byId("record").setAttribute("aria-pressed", Boolean(recording?.running));
-  setText(byId("record"), !recording?.running ? "Record" : recording.begun ? `Stop ${clock}` : "Starting…");
+  setText(
+    byId("record"),
+    !recording?.running
+      ? "Record"
+      : !recording.begun
+        ? "Starting…"
+        : run && !lost
+          ? `Stop ${clock}`
+          : "Stop (no frames)",
+  );
   byId("export").setAttribute("aria-pressed", take?.exported != null);
   setText(byId("export"), take?.exported == null ? "Export" : `Cancel ${Math.floor(100 * take.exported)}%`);
   setChildren(byId("format"), take?.formats ?? [], (name) => element("option", {}, name));
@@ -95,8 +104,12 @@ export function connectKeys(actions) {
     button.title = `${button.title || button.textContent} (${button.dataset.key.toUpperCase()})`;
     actions[button.dataset.key] = () => button.offsetParent && button.click();
   }
-  // Or Space, which plays a take, would press the last button again.
-  addEventListener("click", (event) => event.detail && event.target.closest("button, [type=range]")?.blur());
+  // Or the next key would go to what was last clicked: Space would press it again, or B choose a format.
+  byId("format").onpointerdown = ({ target }) => (target.onchange = () => target.blur());
+  addEventListener(
+    "click",
+    (event) => event.detail && event.target.closest("button, summary, [type=range]")?.blur(),
+  );
   addEventListener("keydown", (event) => {
     const key = (event.ctrlKey || event.metaKey ? "ctrl+" : "") + event.key.toLowerCase();
     const isTheirs = event.target.matches(

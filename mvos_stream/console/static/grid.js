@@ -5,10 +5,12 @@ import { byId, element, setText, svgElement } from "./dom.js";
 const GAP = 4;
 const PER_PAGE = 36;
 const TINY_PX = 150;
-const stripFor = (count) => (count > 8 ? 0.36 : 0.26); // the share of the room that they keep beside a large view
+// The share of the room that so many views keep beside a large one.
+const stripFor = (count) => (count > 8 ? 0.36 : 0.26);
 
 class View {
   frame = null; // the number of the one that is shown
+  run = Infinity; // that it is of; a later one has a higher number
   size = [16, 9];
   width = 0; // on the screen, in CSS pixels
 
@@ -31,12 +33,13 @@ class View {
     return true;
   }
 
-  show(bitmap, frame) {
+  show(bitmap, frame, run) {
     const { canvas } = this;
     if (canvas.width !== bitmap.width || canvas.height !== bitmap.height)
       [canvas.width, canvas.height] = [bitmap.width, bitmap.height];
     canvas.getContext("2d", { alpha: false }).drawImage(bitmap, 0, 0);
     bitmap.close();
+    this.run = run;
     this.frame = this.element.dataset.frame = frame;
   }
 
@@ -44,9 +47,10 @@ class View {
     [this.canvas.width, this.canvas.height, this.frame] = [0, 0, null];
   }
 
-  mark(text, isDead) {
+  mark(text, isDead, isOld) {
     setText(this.flag, text);
     this.element.classList.toggle("dead", isDead);
+    this.element.classList.toggle("old", isOld);
   }
 
   place({ left, top, width, height }) {

@@ -4,6 +4,7 @@ import { sleep } from "./dom.js";
 import { decodeJpeg, Link } from "./link.js";
 
 const RETRY_MS = 500;
+const OVERDUE_MS = 1200; // the console says so after a second without masks, unless it hangs itself
 const [kind, camera] = location.pathname.split("/").slice(-2).map(decodeURIComponent);
 const canvas = document.querySelector("canvas"),
   context = canvas.getContext("2d"),
@@ -47,7 +48,9 @@ const ask = () => link.ask("output", { camera, cutout: kind === "cutout" }).catc
 
 document.documentElement.className = kind;
 for (let next = ask(); ;) {
+  const overdue = setTimeout(show, OVERDUE_MS, {});
   const answer = await next;
+  clearTimeout(overdue);
   next = answer.error ? sleep(RETRY_MS).then(ask) : ask(); // it travels while this one is drawn
   entitle(answer.error?.message ?? (answer.size ? "" : "no masks are coming"));
   await show(answer);

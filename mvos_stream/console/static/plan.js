@@ -1,7 +1,7 @@
 // The rig from above and from the side, with the subject's samples and the volume's box.
 
 import { Chart } from "./chart.js";
-import { byId, element, setText } from "./dom.js";
+import { byId, clamp, element, setText } from "./dom.js";
 
 const AXES = ["x", "y", "z"];
 
@@ -17,13 +17,13 @@ export class Plan {
   constructor(onChange, apply) {
     [this.onChange, this.apply] = [onChange, apply];
     this.charts = ["plan", "side"].map((id) => new Chart(byId(id), this));
-    this.inputs = ["lowest", "highest"].flatMap((end) =>
-      AXES.map((axis) =>
+    this.inputs = ["lowest", "highest"].flatMap((end, corner) =>
+      AXES.map((axis, at) =>
         element("input", {
           type: "number",
           step: "any",
           ariaLabel: `${end} ${axis}`,
-          onchange: () => this.#typed(),
+          onchange: () => this.#typed(3 * corner + at),
         }),
       ),
     );
@@ -77,16 +77,25 @@ export class Plan {
     if (this.#draft === box) this.propose(null);
   }
 
-  #typed() {
-    if (this.inputs.some((input) => Number.isNaN(input.valueAsNumber))) return;
-    this.propose(this.inputs.map((input) => input.valueAsNumber));
+  // The other numbers are not read back from their fields, which round them.
+  #typed(number) {
+    const input = this.inputs[number],
+      box = [...this.box];
+    box[number] = input.valueAsNumber;
+    input.blur(); // so that it shows what comes of this
+    if (Number.isNaN(box[number])) return this.#show();
+    this.propose(box);
     this.endDrag(true);
   }
 
   #show() {
-    for (const [number, input] of this.#state ? this.inputs.entries() : [])
+    const { box } = this;
+    for (const [number, input] of box ? this.inputs.entries() : []) {
+      const extent = Math.abs(box[(number % 3) + 3] - box[number % 3]),
+        decimals = clamp(3 - Math.floor(Math.log10(extent)), 0, 12);
       if (input !== document.activeElement || this.isDragged)
-        input.value = Number(this.box[number].toPrecision(this.isSet ? 12 : 3));
+        input.value = Number(box[number].toFixed(decimals));
+    }
     this.labels.forEach((label, axis) =>
       setText(label, [AXES[axis], this.#state?.plan.units].filter(Boolean).join(", ")),
     );

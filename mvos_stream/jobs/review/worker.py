@@ -32,7 +32,7 @@ class Worker:
     def __init__(
         self, take: Take, orders: Orders, timeline: Timeline, footage: Footage, learns: bool
     ) -> None:
-        """If it `learns`, the first pass is a draft, and so is the first after new ignore masks or a new box."""
+        """If it `learns`, the first pass is a draft, also after new ignore masks or a new box."""
         self._take, self._orders, self._timeline, self._footage = take, orders, timeline, footage
         self._learns, self._settings = learns, orders.settings
         self._checkpoints = Checkpoints(take.indices, lambda: orders.focus)
