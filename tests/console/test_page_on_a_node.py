@@ -209,9 +209,9 @@ def test_the_box_is_dragged_in_the_plan_and_drawn_in_every_view(page, studio, or
     page.get_by_label("highest z").fill("1.23456")
     page.keyboard.press("Enter")
     wait_until(lambda: orders.status()["volume"] == [*wider[:5], 1.23456])
-    page.get_by_label("highest z").fill("-5")
+    page.get_by_label("highest z").fill(str(wider[2]))
     page.keyboard.press("Enter")
-    expect(page.locator("#toast.failed")).to_contain_text("the volume's box")
+    expect(page.locator("#toast.failed")).to_contain_text("volume is flat")
     expect(page.get_by_label("highest z")).to_have_value("1.235")
     for earlier in (wider, box, None):
         press(page, "Undo")
