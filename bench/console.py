@@ -6,7 +6,6 @@ The browser runs on this machine, without a GPU, so its work counts too.
 """
 
 import asyncio
-import itertools
 import re
 import threading
 import time
@@ -26,6 +25,7 @@ from bench.stream import PATIENCE_S, running, running_node
 from bench.table import print_table
 from bench.takes import Benchmark, each_take, take_options
 from mvos_stream import MaskSubscriber, NodeControl, Take
+from mvos_stream.media.synthetic import Scene
 from mvos_stream.media.take_parts import PLATES
 
 SCREEN = {"width": 1440, "height": 900}
@@ -91,9 +91,9 @@ def counting(masks: str) -> Iterator[list[float]]:
 
     def count() -> None:
         with MaskSubscriber(masks, timeout=PATIENCE_S) as results:
-            arrivals.extend(
-                time.perf_counter() for _ in itertools.takewhile(lambda _: not over.is_set(), results)
-            )
+            while not over.is_set():
+                if next(results, None):  # None is the end of the replay before
+                    arrivals.append(time.perf_counter())
 
     thread = threading.Thread(target=count)
     thread.start()
@@ -107,8 +107,10 @@ def counting(masks: str) -> Iterator[list[float]]:
 def rate_with(condition: AbstractContextManager[object], arrivals: list[float], count: int) -> float:
     with condition:
         time.sleep(SETTLE_S)
-        first = len(arrivals)
+        first, deadline = len(arrivals), time.monotonic() + PATIENCE_S
         while len(arrivals) <= first + count:
+            if time.monotonic() > deadline:
+                raise click.ClickException("the node has stopped giving results")
             time.sleep(0.1)
     return count / (arrivals[first + count] - arrivals[first])
 
@@ -193,6 +195,12 @@ def measure(take: Take, rounds: int, seconds: float) -> dict[str, dict[str, obje
     return rows
 
 
+def _synthetic(counts: list[int]) -> Iterator[Take]:
+    for cameras in counts:
+        with TemporaryDirectory() as scratch:
+            yield Take(Scene(cameras=cameras, frames=40).write(Path(scratch, "synthetic"), suffix=".jpg"))
+
+
 @click.command(cls=Benchmark, help=__doc__)
 @take_options
 @click.option("--rounds", type=click.IntRange(1), default=3, help="The median of so many counts.")
@@ -200,10 +208,8 @@ def measure(take: Take, rounds: int, seconds: float) -> dict[str, dict[str, obje
 def main(
     folder: Path | None, names: list[str] | None, views: int | None, rounds: int, seconds: float
 ) -> None:
-    takes = (
-        take for take in each_take(folder, names or (None if folder else ["plate"]), views) if len(take) > 1
-    )
-    measured = [measure(take, rounds, seconds) for take in takes]
+    takes = each_take(folder, names, views) if folder else _synthetic([views] if views else [4, 16])
+    measured = [measure(take, rounds, seconds) for take in takes if len(take) > 1]
     for title in measured[0] if measured else ():
         print_table(title, (rows[title] for rows in measured))
 

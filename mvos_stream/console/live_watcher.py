@@ -4,6 +4,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
+
 from mvos_stream.console.output import Output
 from mvos_stream.console.station import Json, Sight, Watcher
 from mvos_stream.console.trail import Trail
@@ -15,9 +17,9 @@ from mvos_stream.wire.preview import read_widths
 from mvos_stream.wire.states import State
 
 PATIENCE_S = 2.0
-# Between pictures: while the engine works for the easy share of the time or less, and from the full share up.
-QUICK_S, SLOW_S = 1 / 15, 1 / 3
-EASY_LOAD, FULL_LOAD = 0.5, 0.8
+# Pictures a second: while the engine works for the easy share of the time or less, and at the full share.
+MOST_RATE, LEAST_RATE = 15.0, 2.5
+EASY_LOAD, FULL_LOAD = 0.7, 0.92
 STUCK_S = 2.0
 _SHOWN = ("state", "faults", "size", "rate", "skew_ms", "agreement")
 
@@ -79,14 +81,17 @@ class LiveWatcher(Watcher):
 
     def pause_s(self, request: Fields) -> float:
         """A page that is `eager` waits to see what the operator has just done."""
-        if request.flag("eager"):
-            return QUICK_S
-        stages, now = self._status.get("stages", {}), time.monotonic()
-        busy_ms = sum(stages[name]["mean_ms"] for name in ("decode", "engine") if name in stages)
-        load = self._status.get("rate", 0) * busy_ms / 1000
-        strain = min(max((load - EASY_LOAD) / (FULL_LOAD - EASY_LOAD), 0), 1)
-        pages = sum(now - at < PATIENCE_S for at in list(self._looked_at.values()))
-        return float(min(QUICK_S + strain * (SLOW_S * pages - QUICK_S), PATIENCE_S / 2))
+        status, now = self._status, time.monotonic()
+        if request.flag("eager") or not status:
+            return 1 / MOST_RATE
+        busy_ms = sum(
+            ms["mean_ms"] for stage, ms in status["stages"].items() if stage in ("decode", "engine")
+        )
+        is_lossless = status["rate"] and status["latency_ms"] is None  # it takes all the time that there is
+        load = FULL_LOAD if is_lossless else status["rate"] * busy_ms / 1000
+        pages = max(sum(now - at < PATIENCE_S for at in list(self._looked_at.values())), 1)
+        rate = np.interp(load, (EASY_LOAD, FULL_LOAD), (MOST_RATE, LEAST_RATE / pages))
+        return float(min(1 / rate, PATIENCE_S / 2))
 
     def output(self, request: Fields) -> tuple[Json, list[bytes]]:
         if self._output is None:

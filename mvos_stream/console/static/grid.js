@@ -37,13 +37,13 @@ class View {
     const { canvas } = this;
     if (canvas.width !== bitmap.width || canvas.height !== bitmap.height)
       [canvas.width, canvas.height] = [bitmap.width, bitmap.height];
-    canvas.getContext("2d", { alpha: false }).drawImage(bitmap, 0, 0);
-    bitmap.close();
+    canvas.getContext("bitmaprenderer", { alpha: false }).transferFromImageBitmap(bitmap);
     this.run = run;
     this.frame = this.element.dataset.frame = frame;
   }
 
   clear() {
+    this.canvas.getContext("bitmaprenderer").transferFromImageBitmap(null);
     [this.canvas.width, this.canvas.height, this.frame] = [0, 0, null];
   }
 
