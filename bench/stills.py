@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 from unittest import mock
 
 import click
@@ -24,8 +23,6 @@ from mvos_stream.engine.window import Window
 from mvos_stream.media.synthetic import Scene
 from mvos_stream.segmenter import Segmenter
 from mvos_stream.take import Take
-
-Outcome = TypeVar("Outcome")
 
 GRABCUT_ITERATIONS = 5
 PAPER_VIEWS, PAPER_ITERATION_S = 10, 10.0  # as Djelouah et al. report
@@ -91,7 +88,7 @@ def _grabcut(image: Image, reference: Mask) -> Mask:
     return np.where(labels == cv2.GC_PR_FGD, np.uint8(255), np.uint8(0))
 
 
-def _timed(work: Callable[[], Outcome]) -> tuple[Outcome, float, float]:
+def _timed[Outcome](work: Callable[[], Outcome]) -> tuple[Outcome, float, float]:
     """The outcome, wall seconds and processor seconds."""
     wall, cpu = time.perf_counter(), time.process_time()
     return work(), time.perf_counter() - wall, time.process_time() - cpu

@@ -1,13 +1,13 @@
 """The takes that a benchmark runs on: a folder of the user's, or the synthetic studio."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import click
 
-from mvos_stream.cli.options import Command, name_list
+from mvos_stream.cli.options import name_list
 from mvos_stream.core.errors import InputError
 from mvos_stream.core.rig import Rig
 from mvos_stream.media.files import folders_in
@@ -50,7 +50,7 @@ class Benchmark(click.Command):
             raise click.UsageError(str(error)) from None
 
 
-def take_options(command: Command) -> Command:
+def take_options[Command: Callable[..., object]](command: Command) -> Command:
     """The arguments of `each_take`."""
     click.option("--views", type=click.IntRange(2), metavar="N", help="Use the first N cameras.")(command)
     click.option("--takes", "names", type=name_list, metavar="A,B", help="Run these takes only.")(command)

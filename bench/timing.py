@@ -2,16 +2,13 @@
 
 import time
 from collections.abc import Callable, Iterable
-from typing import TypeVar
 
 import numpy as np
 
 from mvos_stream.core.arrays import Array
 
-Item = TypeVar("Item")
 
-
-def milliseconds(work: Callable[[Item], object], items: Iterable[Item]) -> Array:
+def milliseconds[Item](work: Callable[[Item], object], items: Iterable[Item]) -> Array:
     """The wall time of the work on each item."""
     stamps = [time.perf_counter()]
     for item in items:

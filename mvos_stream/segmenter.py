@@ -1,7 +1,5 @@
 """The engine as a Python program calls it."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from dataclasses import replace

@@ -8,7 +8,7 @@ from copy import copy
 from dataclasses import replace as with_fields
 from functools import cached_property
 from pathlib import Path
-from typing import Self, TypeAlias, cast
+from typing import Self, cast
 
 from mvos_stream.calibration.assemble import draft_at, draft_of_recording
 from mvos_stream.calibration.footage import fit_recording, open_footage, rigs_of
@@ -27,7 +27,7 @@ from mvos_stream.media.take_folder import FolderFrames
 from mvos_stream.media.take_parts import PLATES, RIG_FILE, Origin, Row
 from mvos_stream.media.timeline import Clip, report_losses
 
-AnyPath: TypeAlias = str | os.PathLike[str]
+type AnyPath = str | os.PathLike[str]
 
 
 class Take:
@@ -100,14 +100,14 @@ class Take:
         """Videos may yield a frame or two fewer, and a recording none where all chosen views are missing."""
         return self._frames.count(self.indices)
 
-    def __iter__(self) -> Generator[Instant, None, None]:
+    def __iter__(self) -> Generator[Instant]:
         return self._instants(self._playable())
 
-    def instants(self, indices: Iterable[int]) -> Generator[Instant, None, None]:
+    def instants(self, indices: Iterable[int]) -> Generator[Instant]:
         """Those with these frame numbers, in rising order. Videos are not decoded in between."""
         return self._instants(sorted(filter(self._playable().__contains__, set(map(int, indices)))))
 
-    def rows(self) -> Generator[Row, None, None]:
+    def rows(self) -> Generator[Row]:
         """The instants for sending: JPEG frames are not decoded, if a node would get the same pixels."""
         return self._frames.rows(self._playable(), keep_jpeg=True)
 
@@ -156,7 +156,7 @@ class Take:
             )
         return self.indices
 
-    def _instants(self, indices: Sequence[int]) -> Generator[Instant, None, None]:
+    def _instants(self, indices: Sequence[int]) -> Generator[Instant]:
         with closing(self._frames.rows(indices, keep_jpeg=False)) as rows:
             for row in rows:
                 images = cast(Mapping[str, Image], row.frames)

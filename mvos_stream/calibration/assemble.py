@@ -130,7 +130,7 @@ def draft_of_rig(rig: Rig, path: Path) -> Draft:
 def draft_of(calibration: Calibration, stills: bool = False) -> Draft:
     views, are_images = calibration.views, calibration.of_photographs and calibration.slots is None
     if films := films_among(views) if are_images and not stills else []:
-        entries = list(map(_film_entry, camera_names([film.label for film in films]), films))
+        entries = list(map(_film_entry, camera_names([film.label for film in films]), films, strict=True))
         log.info(
             "%s: its %d images are frames of %d videos, %d of them from a moving camera; "
             "pass --stills if they are photographs of a still scene",

@@ -4,14 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TypeAlias
 from unicodedata import normalize
 
 from mvos_stream.calibration.project import Shelf, Source
 from mvos_stream.media.files import name_key
 
-Words: TypeAlias = tuple[str, ...]
-Matches: TypeAlias = dict[str, list[Source]]  # per camera that has any; several are a tie
+type Words = tuple[str, ...]
+type Matches = dict[str, list[Source]]  # per camera that has any; several are a tie
 
 _WORD = re.compile(r"[0-9]+|[^\W0-9_]+")
 _CAMERA_WORDS = ("cam", "camera", "port", "view", "c")

@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 
 from mvos_stream.core.arrays import Array
 from mvos_stream.core.camera import Pose
 
-Size: TypeAlias = tuple[int, int]  # width, height
+type Size = tuple[int, int]  # width, height
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     "--out", required=True, type=click.Path(path_type=Path), metavar="FILE", help="The cameras.json to write."
 )
 @click.option("--replace", is_flag=True, help="Replace FILE if it exists.")
-def command(take: "Take", out: Path, replace: bool) -> None:
+def command(take: Take, out: Path, replace: bool) -> None:
     """Correct a rig from a take's own silhouettes.
 
     The cameras' poses change; their lenses and offsets, and the world's frame and units, stay. A rig that

@@ -10,7 +10,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from mvos_stream.cli.options import Command, keys_option
+from mvos_stream.cli.options import keys_option
 from mvos_stream.cli.process import reuse_freed_memory
 from mvos_stream.wire.defaults import FRAMES_ADDRESS
 
@@ -46,7 +46,9 @@ def _setting(value: object) -> float | str:
     return float(text)
 
 
-def _setting_option(name: str, unit: str, meaning: str) -> Callable[[Command], Command]:
+def _setting_option[Command: Callable[..., object]](
+    name: str, unit: str, meaning: str
+) -> Callable[[Command], Command]:
     return click.option(
         name, type=_setting, default="lock", metavar=f"lock|auto|{unit}", help=f"A device's {meaning}."
     )

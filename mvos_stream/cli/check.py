@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     help="Where the pictures go; by default a new temporary folder.",
 )
 @click.option("--replace", is_flag=True, help="Replace an earlier run's pictures in DIR.")
-def command(take: "Take", out: Path | None, replace: bool) -> None:
+def command(take: Take, out: Path | None, replace: bool) -> None:
     """Find what is wrong with a rig or a take.
 
     Shows what was paired, the common volume, and how far each view is from agreeing with the rest. Names a

@@ -87,7 +87,7 @@ def _refuse_misplaced(settings: dict[str, Any]) -> None:
 
 def _station(
     take: Path | None, address: str, keys: Path | None, out: Path | None, **settings: Any
-) -> "Station":
+) -> Station:
     if take is None:
         from mvos_stream.console.live import Live
 

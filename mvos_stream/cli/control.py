@@ -35,7 +35,7 @@ def _with_node(order: Callable[..., None]) -> Callable[..., None]:
 @click.option("--cameras", type=name_list, metavar="A,B", help="Take these cameras' plates only.")
 @click.option("--forget", is_flag=True, help="Go back to the plates that the node was started with.")
 @_with_node
-def plate(node: "NodeControl", cameras: list[str] | None, forget: bool) -> None:
+def plate(node: NodeControl, cameras: list[str] | None, forget: bool) -> None:
     """Make the next frames the plates. The stage must be empty."""
     if forget and cameras:
         raise click.UsageError("--forget is for all cameras: leave out --cameras")
@@ -56,7 +56,7 @@ def plate(node: "NodeControl", cameras: list[str] | None, forget: bool) -> None:
 @click.argument("corners", metavar="X0,Y0,Z0,X1,Y1,Z1", nargs=-1)
 @click.option("--forget", is_flag=True, help="Go back to the volume that the node was started with.")
 @_with_node
-def volume(node: "NodeControl", corners: tuple[str, ...], forget: bool) -> None:
+def volume(node: NodeControl, corners: tuple[str, ...], forget: bool) -> None:
     """Set the box that holds the subject, by two opposite corners in the rig's units."""
     if bool(corners) == forget:
         raise click.UsageError("give either the box's corners or --forget")
@@ -71,7 +71,7 @@ def volume(node: "NodeControl", corners: tuple[str, ...], forget: bool) -> None:
 @click.argument("camera")
 @click.argument("image", type=click.Path(path_type=Path))
 @_with_node
-def strokes(node: "NodeControl", camera: str, image: Path) -> None:
+def strokes(node: NodeControl, camera: str, image: Path) -> None:
     """Apply the strokes in IMAGE to CAMERA's next frame: blue marks subject, red marks background."""
     from mvos_stream.media.strokes import read_strokes
 
@@ -83,7 +83,7 @@ def strokes(node: "NodeControl", camera: str, image: Path) -> None:
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path), required=False)
 @click.option("--forget", is_flag=True, help="Go back to the ignore masks that the node was started with.")
 @_with_node
-def ignore(node: "NodeControl", folder: Path | None, forget: bool) -> None:
+def ignore(node: NodeControl, folder: Path | None, forget: bool) -> None:
     """Use the ignore masks in DIR/<camera>.png: white marks pixels that are never subject."""
     from mvos_stream.media.ignore import load_ignored
 
@@ -99,13 +99,13 @@ def ignore(node: "NodeControl", folder: Path | None, forget: bool) -> None:
 
 @command.command()
 @_with_node
-def reset(node: "NodeControl") -> None:
+def reset(node: NodeControl) -> None:
     """Have the engine forget what it has learned. Plates and volume stay."""
     node.reset()
     click.echo("The engine starts afresh.")
 
 
-def _say(node: "NodeControl", done: str) -> None:
+def _say(node: NodeControl, done: str) -> None:
     fate = (
         "It is saved." if node.status()["saves"] else "Start the node with --state DIR to keep such changes."
     )

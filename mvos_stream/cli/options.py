@@ -3,15 +3,12 @@
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TypeVar
 
 import click
 from click.core import ParameterSource
 
 from mvos_stream.core.options import MAX_GROW_PX, MAX_WINDOW, METHODS, STARTS, SUPERPIXELS, Options
 from mvos_stream.wire.defaults import MASKS_ADDRESS
-
-Command = TypeVar("Command", bound=Callable[..., object])
 
 _ENGINE_OPTIONS = (
     click.option(
@@ -75,14 +72,14 @@ _ENGINE_OPTIONS = (
 )
 
 
-def engine_options(command: Command) -> Command:
+def engine_options[Command: Callable[..., object]](command: Command) -> Command:
     """Add the engine's options to a command. Their values are `Segmenter`'s keyword arguments."""
     for option in reversed(_ENGINE_OPTIONS):
         command = option(command)
     return command
 
 
-def learning_options(command: Command) -> Command:
+def learning_options[Command: Callable[..., object]](command: Command) -> Command:
     """Add the options that say what a take's background is learned from."""
     causal = click.option(
         "--causal", is_flag=True, help="Do not read the take first to learn its background."

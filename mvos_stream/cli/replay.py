@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @click.option("--loop", is_flag=True, help="Start again at the end, until Ctrl-C. Frame numbers keep rising.")
 @click.option("--lossless", is_flag=True, help="Go at the recorder's pace; drop and re-encode nothing.")
 @keys_option
-def command(take: "Take", address: str, loop: bool, lossless: bool, keys: Path | None) -> None:
+def command(take: Take, address: str, loop: bool, lossless: bool, keys: Path | None) -> None:
     """Send a take folder, or a recording NAME.mcap, to a node at its own frame rate, as if live."""
     from mvos_stream.studio.sources.replay import Tally, replay
     from mvos_stream.studio.stopping import interruptible

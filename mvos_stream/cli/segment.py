@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     "--replace", is_flag=True, help="Replace an earlier run's results in DIR, once this one is done."
 )
 @engine_options
-def command(take: "Take", out: Path, no_plate: bool, **settings: Any) -> None:
+def command(take: Take, out: Path, no_plate: bool, **settings: Any) -> None:
     """Turn a recorded take into masks: DIR/<camera>/<frame>.png, 255 on the subject.
 
     TAKE is a folder with cameras.json, and videos/<camera>.mp4 or images/<camera>/; or a recording,

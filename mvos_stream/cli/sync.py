@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 )
 @click.option("--replace", is_flag=True, help="Replace FILE if it exists.")
 @click.option("--dry-run", is_flag=True, help="Print the offsets, and save nothing.")
-def command(take: "Take", by: str | None, out: Path | None, replace: bool, dry_run: bool) -> None:
+def command(take: Take, by: str | None, out: Path | None, replace: bool, dry_run: bool) -> None:
     """Find when each camera started, up to a minute apart, and save that in the take's cameras.json.
 
     It listens to the videos' sound, and watches the motion where that does not settle a camera. A camera

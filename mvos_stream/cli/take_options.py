@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from mvos_stream.cli.options import Command, name_list, size_option
+from mvos_stream.cli.options import name_list, size_option
 from mvos_stream.cli.process import loading, reuse_freed_memory
 from mvos_stream.core.reading import FITS, MATCHES
 
@@ -91,14 +91,14 @@ _OPTIONS = {
 }
 
 
-def take_options(command: Command) -> Command:
+def take_options[Command: Callable[..., object]](command: Command) -> Command:
     """Add the options that say how to read a take."""
     for option in reversed(_OPTIONS.values()):
         command = option(command)
     return command
 
 
-def opened(path: Path, settings: dict[str, Any]) -> "Take":
+def opened(path: Path, settings: dict[str, Any]) -> Take:
     """It takes its own options out of `settings`."""
     reuse_freed_memory()
     with loading():

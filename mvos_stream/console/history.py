@@ -5,14 +5,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeAlias
 
 from mvos_stream.core.errors import InputError
 from mvos_stream.media.files import written_whole
 
 MAX_CHANGES = 500
 
-Step: TypeAlias = Callable[[], object]
+type Step = Callable[[], object]
 
 
 @dataclass(frozen=True)

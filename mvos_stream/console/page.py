@@ -13,7 +13,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from typing import TypeAlias
 
 from mvos_stream.console.drawing import MODES, drawn
 from mvos_stream.console.layout import box_lines, plan_of
@@ -24,7 +23,7 @@ from mvos_stream.core.errors import InputError
 from mvos_stream.wire.messages import STATUS_PERIOD_S, Fields
 from mvos_stream.wire.preview import read_widths
 
-Answer: TypeAlias = tuple[Json, Sequence[bytes]]
+type Answer = tuple[Json, Sequence[bytes]]
 
 log = logging.getLogger(__name__)
 

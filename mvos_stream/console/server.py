@@ -145,7 +145,7 @@ async def _converse(line: web.WebSocketResponse, page: Page) -> None:
                 return
             answering.add(task := asyncio.create_task(answer(Fields(json.loads(message.data)))))
             task.add_done_callback(answering.discard)
-    except (TimeoutError, ValueError, RecursionError):
+    except TimeoutError, ValueError, RecursionError:
         return
     finally:
         for task in answering:

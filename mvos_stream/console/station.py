@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from mvos_stream.console.history import History
 from mvos_stream.core.arrays import Image
@@ -14,7 +14,7 @@ from mvos_stream.core.rig import Rig
 from mvos_stream.wire.messages import Fields
 from mvos_stream.wire.preview import Preview
 
-Json: TypeAlias = dict[str, Any]
+type Json = dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ class Watcher(ABC):
         return
 
 
-Order: TypeAlias = Callable[[Fields, Watcher], str]  # it returns what was done, in words
+type Order = Callable[[Fields, Watcher], str]  # it returns what was done, in words
 
 
 class Station(ABC):

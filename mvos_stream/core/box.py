@@ -15,7 +15,7 @@ def read_box(corners: object) -> tuple[float, ...]:
     numbers = _WORD.findall(corners.replace("\N{MINUS SIGN}", "-")) if isinstance(corners, str) else corners
     try:
         shape = np.squeeze(np.array(numbers, np.float64)).shape
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         shape = None
     if shape not in ((6,), (2, 3)):  # three pairs could be ranges, or two corners as columns
         given = " ".join(repr(corners).split())

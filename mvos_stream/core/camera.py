@@ -1,7 +1,5 @@
 """One calibrated camera, in OpenCV's conventions: x_cam = R x_world + t, pixel centres at integers."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -23,7 +21,7 @@ def finite_array(value: object, what: str, shape: tuple[int, ...] | None = None)
     """A float64 copy of `value`. A vector may come as a row or as a column."""
     try:
         array = np.array(value, dtype=np.float64)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         raise InputError(f"{what} must hold numbers only, in rows of equal length") from None
     if shape is None:
         array = array.ravel()

@@ -3,18 +3,14 @@
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
 
 
 def usable_cores() -> int:
     """Those that this process may run on, where the system says so."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
-def for_each(job: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
+def for_each[Item, Outcome](job: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
     """Side by side, a thread a core. The first item's error is the one raised."""
     with ThreadPoolExecutor(usable_cores()) as threads:
         return list(threads.map(job, items))

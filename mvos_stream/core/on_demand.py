@@ -1,12 +1,9 @@
 """For instants whose pictures would not fit in memory together."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TypeVar
-
-Value = TypeVar("Value")
 
 
-class OnDemand(Mapping[str, Value]):
+class OnDemand[Value](Mapping[str, Value]):
     """A value per camera, made anew at each access and never kept. Threads may read it at once."""
 
     def __init__(self, names: Iterable[str], make: Callable[[str], Value]) -> None:

@@ -1,7 +1,5 @@
 """A set of calibrated cameras, and its file, cameras.json."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Iterable

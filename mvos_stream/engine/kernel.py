@@ -11,20 +11,18 @@ import zlib
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from numba import njit
 from numba.core import event
 from numba.extending import is_jitted
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Every fast-math freedom but the two that would delete tests for NaN and infinity.
 _FAST_MATH = {"reassoc", "contract", "arcp", "afn", "nsz"}
 _OPTIONS: dict[str, Any] = {"fastmath": _FAST_MATH, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     # The cache files go by this name, so a change in an imported kernel compiles its callers anew.
     imported = [
         f"{one.py_func.__qualname__} {_checksum(one.py_func.__code__.co_filename)}"

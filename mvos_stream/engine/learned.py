@@ -1,7 +1,7 @@
 """What is known of a stage before a run: plates, or what reading the take ahead has shown."""
 
 from collections.abc import Mapping
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from mvos_stream.core.arrays import Array, Image
 
@@ -14,4 +14,4 @@ class Memory(NamedTuple):
     colours: Array | None = None  # `Colours.counts`
 
 
-Learned: TypeAlias = Mapping[str, Memory]
+type Learned = Mapping[str, Memory]

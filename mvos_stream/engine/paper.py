@@ -1,7 +1,5 @@
 """`--method paper`: Djelouah et al., "Multi-View Object Segmentation in Space and Time", as written."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -79,7 +77,9 @@ class Paper:
         self._laps.end("samples")
         self._moments.append(moment)
         self._window.push(layer)
-        layer.label(np.concatenate([*map(_first_guess, layer.sheets, layer.split(moment.region))]))
+        layer.label(
+            np.concatenate([*map(_first_guess, layer.sheets, layer.split(moment.region), strict=True)])
+        )
         lost = [name for name, model in self._models.items() if not model.has_subject]
         self._estimate([shot.name for shot in shots if shot.name not in self._models or shot.name in lost])
         for _ in range(MOST_ROUNDS):

@@ -1,7 +1,5 @@
 """The last cut, on the pixels of the working image."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

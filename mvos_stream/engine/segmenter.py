@@ -1,7 +1,5 @@
 """The engine's front: instants in, results out."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace

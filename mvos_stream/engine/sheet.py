@@ -1,7 +1,5 @@
 """One view at one instant, as the graph sees it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple

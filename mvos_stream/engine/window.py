@@ -1,7 +1,5 @@
 """Equation 8: one cut over every view of every instant in a sliding window."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Sequence
 from itertools import accumulate, pairwise

@@ -6,12 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from mvos_stream.core.cores import usable_cores
 
-Outcome = TypeVar("Outcome")
-Later = TypeVar("Later")
 Job = Callable[[], object]
 
 FULL_SIZE = 4  # jobs at once that each hold a frame which is read on demand
@@ -38,7 +36,7 @@ class Workers:
         """Copies of an engine share its threads."""
         return self
 
-    def map(
+    def map[Outcome](
         self, job: Callable[..., Outcome], *arguments: Iterable[Any], at_once: int | None = None
     ) -> list[Outcome]:
         """Outcomes in order. No more jobs than `at_once` run together."""
@@ -50,7 +48,7 @@ class Workers:
         self._do(deque(partial(run, number) for number in range(len(rows))), at_once)
         return [outcomes[number] for number in range(len(rows))]
 
-    def pipe(
+    def pipe[Outcome, Later](
         self,
         first: Callable[..., Outcome],
         then: Callable[..., Later],

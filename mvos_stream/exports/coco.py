@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import cv2
 import numpy as np
@@ -20,7 +20,7 @@ _HEAD: dict[str, object] = {
     "categories": [{"id": 1, "name": "subject", "supercategory": "subject"}],
 }
 
-_Fields: TypeAlias = dict[str, Any]
+type _Fields = dict[str, Any]
 
 
 class Coco(Writer[tuple[_Fields, _Fields | None]]):

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeAlias
+from typing import Any
 
 from mvos_stream.calibration.formats.colmap_writer import write_colmap
 from mvos_stream.core.arrays import Array
@@ -17,7 +17,7 @@ from mvos_stream.media.signed_png import encode_png
 
 MODEL_IMAGES = 10_000  # then the next model begins, so that a long run's memory stays flat
 
-Posed: TypeAlias = tuple[str, Camera, Pose]  # an image's name, its camera and its pose
+type Posed = tuple[str, Camera, Pose]  # an image's name, its camera and its pose
 
 log = logging.getLogger(__name__)
 

@@ -1,7 +1,7 @@
 """A video file that keeps each instant's time, and that can be played even if its writer was killed."""
 
 from fractions import Fraction
-from typing import BinaryIO, Generic, NamedTuple, TypeVar
+from typing import BinaryIO, NamedTuple
 
 import av
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
@@ -12,8 +12,6 @@ TICKS_A_SECOND = 120_000  # a whole number of them in a frame, at all usual rate
 LONGEST_PAUSE_S = 3600  # MP4 holds no frame for much longer
 HOLD_S = 0.25
 _BT709 = 1  # FFmpeg's number for its matrix, primaries and transfer
-
-Shown = TypeVar("Shown")
 
 
 class Codec(NamedTuple):
@@ -36,7 +34,7 @@ class FilmClock:
         self.frame, self.ticks, self._last = self.frame + 1, self.ticks + step * (self.frame >= 0), now
 
 
-class Held(Generic[Shown]):
+class Held[Shown]:
     """Each camera's last picture, which stands in for a missing view: a slower camera must not flicker."""
 
     def __init__(self, clock: FilmClock) -> None:

@@ -5,14 +5,12 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import BinaryIO, ClassVar, Generic, NamedTuple, TypeVar
+from typing import BinaryIO, ClassVar, NamedTuple
 
 from mvos_stream.core.errors import InputError
 from mvos_stream.core.instant import Result
 from mvos_stream.exports.source import Source, View
 from mvos_stream.media.masks import MaskFolder
-
-Note = TypeVar("Note")
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +22,7 @@ class Entry(NamedTuple):
     file: str
 
 
-class Writer(Generic[Note]):
+class Writer[Note]:
     """One format, for one run. Instants come in order, and the views of each on several threads at once."""
 
     needs_frames = True

@@ -26,12 +26,12 @@ WRITES_IN_FLIGHT = 3  # instants; past that the engine waits for the disk
 WRITES_IN_FLIGHT_WITH_FRAMES = 1
 
 # A take's instants for one pass, given what the pass is doing. It may raise, to cancel the job.
-Watch = Callable[[Take, str], Generator[Instant, None, None]]
+Watch = Callable[[Take, str], Generator[Instant]]
 
 log = logging.getLogger(__name__)
 
 
-def with_progress_bar(take: Take, doing: str) -> Generator[Instant, None, None]:
+def with_progress_bar(take: Take, doing: str) -> Generator[Instant]:
     redraw_seconds = 0.2 if sys.stderr.isatty() else 10  # in a log file every redraw stays
     with (
         closing(iter(take)) as instants,

@@ -31,7 +31,7 @@ _REST_INSTANTS = 3 * SPELL_INSTANTS  # after a spell that has placed every camer
 class StepWatch:
     """Give it results with their frames, in order, then call `finish`. It judges fixed cameras only."""
 
-    def __init__(self, take: "Take") -> None:
+    def __init__(self, take: Take) -> None:
         stride = max(1, round(take.fps / _MAX_FPS))
         self._gap_ns = (stride - 0.5) * 1e9 / take.fps
         self._fps = take.fps

@@ -21,7 +21,7 @@ class TakeSource(Source):
         super().__init__(take.rig)
         self._take, self.fps, self.is_still = take, take.fps, len(take) == 1
         self.folder = take.path if take.clips else None
-        self._recorded: Generator[Row, None, None] | None = None
+        self._recorded: Generator[Row] | None = None
 
     def planned(self) -> Iterator[tuple[int, str, Origin | None]]:
         take = self._take

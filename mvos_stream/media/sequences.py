@@ -58,7 +58,7 @@ class ImageSequence:
     def frame(self, number: int) -> Image:
         return read_frame(self.file(number), self.upright, self.bits)
 
-    def frames(self, numbers: Iterable[int] | None = None) -> Generator[Image, None, None]:
+    def frames(self, numbers: Iterable[int] | None = None) -> Generator[Image]:
         yield from map(self.frame, range(len(self)) if numbers is None else numbers)
 
     @cached_property

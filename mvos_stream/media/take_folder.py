@@ -61,7 +61,7 @@ class FolderFrames:
     def count(self, wanted: range) -> int:
         return len(self._among(wanted))
 
-    def rows(self, wanted: Sequence[int], keep_jpeg: bool) -> Generator[Row, None, None]:
+    def rows(self, wanted: Sequence[int], keep_jpeg: bool) -> Generator[Row]:
         indices = self._among(wanted)
         table = {name: self.timeline.frames_at(name, indices) for name in self._rig.names}
 
@@ -121,9 +121,7 @@ class FolderFrames:
         camera.check_image(image, f"frame {number} in {clip.file(number)}")
         return image
 
-    def _frames(
-        self, camera: Camera, numbers: Iterable[int], keep_jpeg: bool
-    ) -> Generator[Frame, None, None]:
+    def _frames(self, camera: Camera, numbers: Iterable[int], keep_jpeg: bool) -> Generator[Frame]:
         clip = self._clips[camera.name]
         if isinstance(clip, ImageSequence):
             for number in numbers:
@@ -161,8 +159,8 @@ def _name_below(root: Path, file: Path) -> str:
 
 
 def _read_ahead(
-    streams: Mapping[str, Generator[Frame, None, None]], wanted: Iterable[Iterable[str]], depth: int
-) -> Generator[dict[str, Frame], None, None]:
+    streams: Mapping[str, Generator[Frame]], wanted: Iterable[Iterable[str]], depth: int
+) -> Generator[dict[str, Frame]]:
     """For each set of cameras, the next image of those that still have one, on a thread per stream."""
     with ExitStack() as stack:
         threads = {}

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from math import prod
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from mvos_stream.core.arrays import Image
 from mvos_stream.core.camera import Pose
@@ -15,7 +15,7 @@ READ_AHEAD = 2  # instants being decoded while the consumer works
 READ_AHEAD_BYTES = 32 << 20  # fewer instants if they would take more, but at least one
 ON_DEMAND_BYTES = 512 << 20
 
-Frame: TypeAlias = Image | bytes  # decoded, or a JPEG file
+type Frame = Image | bytes  # decoded, or a JPEG file
 
 
 @dataclass(frozen=True, eq=False)

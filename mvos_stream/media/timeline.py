@@ -4,7 +4,6 @@ import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 from math import gcd
-from typing import TypeAlias, TypeVar
 
 import numpy as np
 
@@ -13,8 +12,7 @@ from mvos_stream.media.frame_times import apply_frame_times
 from mvos_stream.media.sequences import ImageSequence, check_in_step
 from mvos_stream.media.video_reader import VideoReader
 
-Clip: TypeAlias = VideoReader | ImageSequence  # one camera's frames
-Value = TypeVar("Value", int, float)
+type Clip = VideoReader | ImageSequence  # one camera's frames
 
 SPARE_FRAMES = 2  # recorders that are stopped together still end this far apart
 HOLD = 0.6  # periods. Past a half, so that a camera that runs half a period off does not skip to and fro.
@@ -104,7 +102,7 @@ def report_losses(timeline: Timeline, clips: Mapping[str, Clip]) -> None:
             log.warning("the cameras are taken to have started together: if they did not, run mvos sync")
 
 
-def _of_most(ranked: list[Value]) -> Value:
+def _of_most[Value: (int, float)](ranked: list[Value]) -> Value:
     """The value at which more than half have been counted."""
     return ranked[len(ranked) // 2]
 

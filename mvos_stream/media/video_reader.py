@@ -59,7 +59,7 @@ class VideoReader:
         """An estimate: some encoders store packets that give no frame."""
         return len(self.times)
 
-    def __iter__(self) -> Generator[Image, None, None]:
+    def __iter__(self) -> Generator[Image]:
         return self.frames()
 
     @property
@@ -69,7 +69,7 @@ class VideoReader:
     def file(self, number: int) -> Path:
         return self.path
 
-    def frames(self, numbers: Iterable[int] | None = None) -> Generator[Image, None, None]:
+    def frames(self, numbers: Iterable[int] | None = None) -> Generator[Image]:
         """Numbers must rise. It ends where the video does."""
         converter, at = VideoReformatter(), None
         with ExitStack() as reading:
@@ -83,7 +83,7 @@ class VideoReader:
                     return
                 yield as_bgr(frame, converter, self.upright)
 
-    def _decoded_from(self, key: int) -> Generator[tuple[int, av.VideoFrame], None, None]:
+    def _decoded_from(self, key: int) -> Generator[tuple[int, av.VideoFrame]]:
         """Frames with their numbers, from the key-th key frame or from an earlier one."""
         while True:
             number = start = self._keys[key]

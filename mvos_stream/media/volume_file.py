@@ -19,7 +19,7 @@ def read_volume(path: Path) -> tuple[float, ...] | None:
     try:
         saved = json.loads(path.read_bytes())
         version, box = saved.get("version", VERSION), saved["volume"]
-    except (OSError, ValueError, RecursionError, AttributeError, KeyError):
+    except OSError, ValueError, RecursionError, AttributeError, KeyError:
         raise InputError('it must be JSON like {"version": 1, "volume": [x0, y0, z0, x1, y1, z1]}') from None
     if version not in (VERSION, str(VERSION)):
         raise InputError(f"it has format version {version!r}, and this release reads version {VERSION}")

@@ -1,7 +1,5 @@
 """The whole pipeline on the synthetic studio: a node, a replay and a subscriber, each a process."""
 
-from __future__ import annotations
-
 import tempfile
 import threading
 import time

@@ -5,15 +5,13 @@ import math
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from mvos_stream.core.instant import Result
 from mvos_stream.core.rig import Rig
 from mvos_stream.wire.link import TURN_S
 from mvos_stream.wire.results import TakeEnd
 from mvos_stream.wire.subscriber import MaskSubscriber
-
-T = TypeVar("T")
 
 
 class AsyncMaskSubscriber:
@@ -76,7 +74,7 @@ class AsyncMaskSubscriber:
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    def _call(self, job: Callable[[MaskSubscriber], T]) -> asyncio.Future[T]:
+    def _call[T](self, job: Callable[[MaskSubscriber], T]) -> asyncio.Future[T]:
         return asyncio.wrap_future(self._thread.submit(lambda: job(self._opening.result())))
 
     async def _until(self, turn: Callable[[MaskSubscriber], bool]) -> None:

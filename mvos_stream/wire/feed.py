@@ -1,7 +1,5 @@
 """One camera's recent frames, as the matcher sees them. The clock comes in as `now`, in seconds."""
 
-from __future__ import annotations
-
 from collections import deque
 from dataclasses import dataclass, field
 from statistics import median_low

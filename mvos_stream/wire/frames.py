@@ -47,7 +47,7 @@ class View:
                 raise InputError(f"camera {self.camera} moves, so each frame needs a pose or an index")
             rig[self.camera].pose_at(self.index)
 
-    def shifted(self, by_ns: int) -> "View":
+    def shifted(self, by_ns: int) -> View:
         return replace(self, time_ns=self.time_ns + by_ns, capture_ns=self.capture_ns + by_ns)
 
 

@@ -11,7 +11,6 @@ import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeAlias
 
 import zmq
 from zmq.auth import create_certificates, load_certificate
@@ -21,8 +20,8 @@ from mvos_stream.core.errors import InputError
 
 NODE, CLIENT, ADMITTED = "node", "client", "admitted"
 
-KeyFolder: TypeAlias = str | os.PathLike[str]
-SocketOptions: TypeAlias = dict[zmq.SocketOption, int | bytes]
+type KeyFolder = str | os.PathLike[str]
+type SocketOptions = dict[zmq.SocketOption, int | bytes]
 
 
 def make_keys(folder: Path, clients: Sequence[str]) -> list[Path]:
@@ -105,6 +104,6 @@ def _read(path: Path) -> tuple[bytes, bytes | None]:
             zmq.curve_public(key)  # refuses what is not Z85
     except OSError as error:
         raise InputError(f"{path}: cannot read the key: {error.strerror or 'no such file'}") from None
-    except (ValueError, IndexError, zmq.ZMQError):
+    except ValueError, IndexError, zmq.ZMQError:
         raise InputError(f"{path}: it is not a key file, or it is damaged") from None
     return pair

@@ -1,9 +1,7 @@
 """Framing: a msgpack header, then payload parts. docs/protocol.md specifies the messages."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import msgpack
 
@@ -22,9 +20,8 @@ MAX_RATE = 1000  # frame messages a second, from one live publisher
 MAX_DELAY_S = 2.0
 STATUS_PERIOD_S = 0.5
 
-Part: TypeAlias = bytes | memoryview
-Packet: TypeAlias = list[Part]
-T = TypeVar("T")
+type Part = bytes | memoryview
+type Packet = list[Part]
 
 
 class Malformed(InputError):
@@ -77,7 +74,7 @@ class Fields:
             raise Malformed(f"{key} must be a width and a height of up to {MAX_SIDE_PX} pixels")
         return sides[0], sides[1]
 
-    def items(self, key: str, kind: type[T]) -> list[T]:
+    def items[T](self, key: str, kind: type[T]) -> list[T]:
         values: list[T] = self._typed(key, list)
         if len(values) > MAX_CAMERAS or any(type(value) is not kind for value in values):
             raise Malformed(f"{key} must list up to {MAX_CAMERAS} values of type {kind.__name__}")
@@ -89,7 +86,7 @@ class Fields:
     def children(self, key: str) -> list[Fields]:
         return [Fields(entry) for entry in self.items(key, dict)]
 
-    def _typed(self, key: str, kind: type[T]) -> T:
+    def _typed[T](self, key: str, kind: type[T]) -> T:
         value = self.data.get(key)
         if type(value) is not kind:  # isinstance would let True pass as an integer
             found = "missing" if value is None else type(value).__name__
@@ -116,5 +113,5 @@ def unpack(data: Part, most_bytes: int) -> object:
         raise Malformed(f"{len(data)} bytes of msgpack are over the limit of {most_bytes}")
     try:
         return msgpack.unpackb(data)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise Malformed("not valid msgpack") from None

@@ -1,7 +1,5 @@
 """An image on the wire: raw BGR or JPEG. Its size is known before any pixel is decoded."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import cv2

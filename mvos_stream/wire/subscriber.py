@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, NoReturn, Self, TypeVar
+from typing import Any, NoReturn, Self
 
 from mvos_stream.core.errors import InputError
 from mvos_stream.core.instant import Result
@@ -12,8 +12,6 @@ from mvos_stream.wire.keys import KeyFolder, client_options
 from mvos_stream.wire.link import Link, listed
 from mvos_stream.wire.messages import MAX_WINDOW, Message, pack
 from mvos_stream.wire.results import Parcel, TakeEnd, read_masks, read_take_end
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -113,7 +111,7 @@ class MaskSubscriber:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _next(self, unpack: Callable[[Parcel], T]) -> T:
+    def _next[T](self, unpack: Callable[[Parcel], T]) -> T:
         self.end = None
         while True:
             if not self.wait(self._timeout):

@@ -160,7 +160,9 @@ def test_a_window_with_no_active_cell_is_cut(rng):
 def test_joined_edges_are_their_parts_end_to_end(rng):
     parts = [(random_energy(rng, 5, count).edges, 10 * count, count) for count in (3, 0, 7)]
     moved = [(edges.first + a, edges.second + b, *edges[2:]) for edges, a, b in parts]
-    assert all(map(np.array_equal, join_edges(parts), map(np.concatenate, zip(*moved, strict=True))))
+    assert all(
+        map(np.array_equal, join_edges(parts), map(np.concatenate, zip(*moved, strict=True)), strict=True)
+    )
     assert not len(join_edges([]).first)
 
 

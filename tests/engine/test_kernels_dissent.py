@@ -68,7 +68,12 @@ def test_the_dissent_on_a_ray_is_the_least_that_the_other_views_raise(rng, layer
 def test_joined_answers_equal_asking_once(rng, layer, odds, first):
     poll, points = poll_of(layer, odds), rng.normal(size=(300, 3))
     assert all(
-        map(np.array_equal, poll.ask(points[:first]).joined(poll.ask(points[first:])), poll.ask(points))
+        map(
+            np.array_equal,
+            poll.ask(points[:first]).joined(poll.ask(points[first:])),
+            poll.ask(points),
+            strict=True,
+        )
     )
 
 

@@ -74,7 +74,7 @@ def test_verdicts_pass_from_superpixels_to_the_cells_that_were_read(rng, read):
     found = view._verdicts(cells.place, explained, refuted, read.index, len(read), occupied)
     supported, active = cells.on_grid(explained), read.index >= 0
     wanted = supported[active], cells.on_grid(refuted)[active], supported | occupied
-    assert all(map(np.array_equal, found, wanted))
+    assert all(map(np.array_equal, found, wanted, strict=True))
 
 
 @pytest.mark.parametrize("count", [0, 5, 40])

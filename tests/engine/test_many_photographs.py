@@ -126,7 +126,7 @@ def test_a_search_that_found_something_else_is_dropped():
         masks = [np.zeros(shot.lens.raster.shape, np.uint8) for shot in shots]
         for shot, mask in zip(shots, masks, strict=True):
             mask.flat[shot.lens.project(points, shot.pose)] = 255
-        return Searched(list(map(Silhouette, shots, masks)), points)
+        return Searched(list(map(Silhouette, shots, masks, strict=True)), points)
 
     kept = agreeing([finding(0.8), Searched([], np.zeros((0, 3))), finding(0), finding(0)])
     assert [round(one.points[:, 0].mean()) for one in kept] == [0, 0]

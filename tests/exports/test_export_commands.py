@@ -5,7 +5,6 @@ import signal
 import sys
 
 import av
-import pycolmap
 import pytest
 from command_kit import invoke, mvos
 from exports_kit import NAMES, SCENE, rows_of
@@ -16,6 +15,8 @@ from mvos_stream import FramePublisher
 from mvos_stream.cli import record
 from mvos_stream.media.images import encode_image
 from mvos_stream.studio.up.command_line import command_line
+
+pycolmap = pytest.importorskip("pycolmap")
 
 
 @pytest.fixture(scope="module")

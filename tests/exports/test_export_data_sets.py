@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
-import pycolmap
 import pytest
 from exports_kit import (
     FISHEYE,
@@ -28,6 +27,8 @@ from exports_kit import (
 )
 
 from mvos_stream import InputError, Take
+
+pycolmap = pytest.importorskip("pycolmap")
 
 RIGS = {
     "plain": SCENE.rig,

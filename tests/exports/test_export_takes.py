@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
-import pycolmap
 import pytest
 from exports_kit import NAMES, SCENE, contents, export_take, rows_of, stored, true_result
 from footage_kit import write_video
@@ -21,6 +20,8 @@ from mvos_stream.core.on_demand import OnDemand
 from mvos_stream.exports.export import WRITERS, Export
 from mvos_stream.exports.source import Moment, Source
 from mvos_stream.media.images import encode_image, read_image
+
+pycolmap = pytest.importorskip("pycolmap")
 
 PHOTOS = dict(zip(NAMES, ["IMG 1.JPG", "côté/b.v2.jpg", "c.jpg"], strict=True))
 FIRST = true_result(0)

@@ -27,7 +27,7 @@ class Track:
     marks: Array  # (n, 4, 3): four points of the board
 
     @classmethod
-    def of(cls, camera: Camera, sightings: Sequence[Sighting], offset: float) -> "Track":
+    def of(cls, camera: Camera, sightings: Sequence[Sighting], offset: float) -> Track:
         marks = np.array([moved(pose, _MARKS) for pose in board_poses(camera, sightings)])
         times = np.array([sighting.seconds + offset for sighting in sightings])
         return cls(np.array([sighting.instant for sighting in sightings]), times, marks)

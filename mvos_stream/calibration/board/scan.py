@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from threading import Event
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -21,7 +20,6 @@ from mvos_stream.core.errors import InputError
 
 SURVEY_FRAMES = (2, 7, 25)  # of each camera, in rounds until the board is known
 SURE_PAIRS = 150
-Found = TypeVar("Found")
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +46,7 @@ class Sighting:
         centred = (each - each.mean(axis=0) for each in (self.points[:, :2], self.pixels))
         return bool(np.linalg.det(np.einsum("ni,nj->ij", *centred)) < 0)
 
-    def distance_px(self, other: "Sighting") -> float:
+    def distance_px(self, other: Sighting) -> float:
         """How far the board is from where the same camera saw it in another frame."""
         _, own, others = np.intersect1d(self.ids, other.ids, assume_unique=True, return_indices=True)
         return float(np.hypot(*(self.pixels[own] - other.pixels[others]).T).mean()) if len(own) else np.inf
@@ -158,7 +156,7 @@ class Scanner:
                 raise InputError(f"camera {name}: frame {number} has another size than the first")
             yield number, cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
 
-    def _from_each_camera(self, work: Callable[[str], list[Found]]) -> list[Found]:
+    def _from_each_camera[Found](self, work: Callable[[str], list[Found]]) -> list[Found]:
         with ThreadPoolExecutor(usable_cores()) as pool:
             try:
                 return [item for items in pool.map(work, self.reels) for item in items]

@@ -44,7 +44,7 @@ def image_count(folder: Path) -> int:
             return sum(1 for _ in _image_lines(files[1]))
         with files[1].open("rb") as file:
             return _count(file)
-    except (InputError, OSError):
+    except InputError, OSError:
         return 0
 
 

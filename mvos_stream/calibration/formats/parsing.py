@@ -43,7 +43,7 @@ def lines_of(path: Path) -> Iterator[tuple[int, str]]:
         raise InputError(NOT_UTF8) from None
 
 
-def json_of(path: Path) -> "Table":
+def json_of(path: Path) -> Table:
     check_length(path, MAX_MEGABYTES)
     try:
         data = json.loads(path.read_bytes())

@@ -1,7 +1,5 @@
 """Why views disagree: each likely mishap is undone in turn, and the one that makes them agree is named."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum

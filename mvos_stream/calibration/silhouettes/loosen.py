@@ -24,7 +24,7 @@ def loosened(images: Mapping[str, Image], masks: Mapping[str, Mask]) -> dict[str
     words = {name: _words(image) for name, image in small.items()}
     inside = {name: _shrunk(mask) > 127 for name, mask in masks.items() if mask.any()}
     subject = {name: _shares(words[name][mask]) for name, mask in inside.items()}
-    usual_share = float(np.median([mask.mean() for mask in inside.values()] or [0]))
+    usual_share = float(np.median([float(mask.mean()) for mask in inside.values()] or [0.0]))
     found = {}
     for name, image in small.items():
         others = [shares for other, shares in subject.items() if other != name]
@@ -69,7 +69,8 @@ def _cut(image: Image, odds: Array, usual_area: float) -> Array:
     count, patches = cv2.connectedComponents((smooth > 0.5).view(np.uint8))
     if count < 2:
         return np.zeros(odds.shape, bool)
-    areas, sums = np.bincount(patches.ravel())[1:], np.bincount(patches.ravel(), smooth.ravel())[1:]
+    labels = np.asarray(patches, np.int32).ravel()
+    areas, sums = np.bincount(labels)[1:], np.bincount(labels, smooth.ravel())[1:]
     seed = patches == 1 + np.argmax(sums / np.maximum(areas, usual_area))
     if min(seed.sum(), (~seed).sum()) < 20:  # GrabCut needs pixels of both kinds for its mixtures
         return np.zeros(odds.shape, bool)

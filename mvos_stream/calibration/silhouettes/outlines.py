@@ -4,8 +4,6 @@ An outline is its farthest point in each of a fixed set of directions. All outli
 array, and one between two instants is the blend of both.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

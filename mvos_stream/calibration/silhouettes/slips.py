@@ -46,6 +46,6 @@ def slip_from(before: Landmarks, after: Landmarks) -> Slip | None:
     if homography is not None:
         kept = agreeing.ravel() > 0
         is_set = np.ptp(end[kept], axis=0).prod() > SPREAD * np.prod(after.size)
-        if is_set and kept.sum() >= max(FEWEST_MATCHES, OUTVOTED * stayed):
+        if is_set and kept.sum() >= max(FEWEST_MATCHES, OUTVOTED * float(stayed)):
             return Slip(homography, float(np.median(shares[kept])))
     return Slip(np.eye(3), 0.0) if stayed >= FEWEST_MATCHES else None

@@ -4,8 +4,6 @@ Two planes through both cameras touch the subject, so each touches the outline i
 subject's shape. The miss is how far apart the two views put such a plane.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property

@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations
-from typing import TypeAlias
 
 import numpy as np
 
@@ -13,8 +12,8 @@ from mvos_stream.core.camera import Camera
 
 ALL_PAIRS_UP_TO = 6  # cameras
 
-Pair: TypeAlias = tuple[str, str]
-Group: TypeAlias = dict[str, float]  # offsets in seconds, from any zero
+type Pair = tuple[str, str]
+type Group = dict[str, float]  # offsets in seconds, from any zero
 
 
 @dataclass(frozen=True)

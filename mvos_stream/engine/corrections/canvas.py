@@ -1,7 +1,5 @@
 """An instant as the corrections see it: superpixels of all views, wherever a stroked part may be."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple

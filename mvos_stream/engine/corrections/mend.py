@@ -1,7 +1,5 @@
 """The pixels that corrections change in one view."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from mvos_stream.core.arrays import Array, Mask

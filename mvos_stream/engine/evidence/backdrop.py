@@ -1,7 +1,5 @@
 """What a fixed camera shows without the subject: a plate, or what has been learned in its place."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import cv2

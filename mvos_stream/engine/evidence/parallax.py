@@ -5,8 +5,6 @@ allow, at some depth behind the subject or on the floor. Where the best such mat
 mask, it serves as the backdrop.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

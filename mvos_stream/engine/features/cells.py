@@ -5,8 +5,6 @@ column for each active cell. Loops then run along rows, where they vectorise, an
 cells alone. A cell that the image's border cuts short repeats its last row and column.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

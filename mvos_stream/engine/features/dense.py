@@ -1,7 +1,5 @@
 """Whole images as superpixels with words, for the methods that iterate."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 

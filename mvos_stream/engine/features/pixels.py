@@ -3,8 +3,6 @@
 These words come from a fixed lattice, because a stream shows colours that its first frame did not.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

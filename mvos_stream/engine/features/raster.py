@@ -1,7 +1,5 @@
 """The working image of a camera."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import cv2

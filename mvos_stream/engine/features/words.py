@@ -1,7 +1,5 @@
 """Colour and texture words by k-means, and each superpixel's histogram of them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

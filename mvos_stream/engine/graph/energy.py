@@ -1,7 +1,5 @@
 """A binary labelling problem, the form that equation 8 and the pixel cut both take."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Equation 7's interest-point links, which bridge more motion than flow does."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

@@ -113,7 +113,10 @@ class Album:
                 layer, points = search.search(views, volume, None, self._workers, rng)
                 layer.label(minimise(layer.energy))
                 patches = self._workers.map(outline, layer.sheets)
-                return Searched(list(map(Silhouette, shots, map(_whole, shots, patches))), points)
+                return Searched(
+                    list(map(Silhouette, shots, map(_whole, shots, patches, strict=True), strict=True)),
+                    points,
+                )
         return Searched([], NO_SAMPLES)
 
     def _learn(self, searches: Sequence[Searched], spare: int, rng: np.random.Generator) -> list[Shot]:

@@ -1,7 +1,5 @@
 """The subject's visual hull, as a signed distance on a grid, and its outline in any view."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -4,8 +4,6 @@ A view's doubt of a sample runs from 0 to 1, where it is sure of background. The
 ray is the least, over its samples, of the sum of the other views' doubts, each by how far it is trusted.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Equations 4 to 6 in tracking: what the 3D samples of an instant tell each view."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

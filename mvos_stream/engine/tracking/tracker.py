@@ -1,7 +1,5 @@
 """The default method: search when there is nothing to go on, then one joint cut an instant."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import partial
 
@@ -65,7 +63,7 @@ class Tracker:
             self._track(shots, views, elapsed_s, rng, draw)
             return
         self._track(shots, views, elapsed_s, rng, lambda shot, patch: None)
-        layer, tracked = self._window.layers[-1], list(map(View.tracked, views, shots))
+        layer, tracked = self._window.layers[-1], list(map(View.tracked, views, shots, strict=True))
         mends = self.corrections.advance(tracked, self._points, elapsed_s, rng)
         for sheet, mend in zip(layer.sheets, mends, strict=True):
             sheet.mend = mend

@@ -1,7 +1,5 @@
 """One camera's part in tracking: make its sheet, and learn from its mask."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A few short runs of a take, in memory at the engine's working size, to be segmented again and again."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import ceil

@@ -40,7 +40,7 @@ class Run:
         self.next, self.is_whole = instant.index + 1, True
         return results
 
-    def fork(self, settings: Settings) -> "Run":
+    def fork(self, settings: Settings) -> Run:
         segmenter, _ = copied(self.segmenter)
         segmenter.strokes = settings.strokes
         if settings.ignored is not self.settings.ignored:

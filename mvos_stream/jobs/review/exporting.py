@@ -96,7 +96,7 @@ class Exporting:
             self.state = replace(self.state, is_running=False, error=words)
             self._is_checked.set()
 
-    def _watch(self, take: Take, _doing: str) -> Generator[Instant, None, None]:
+    def _watch(self, take: Take, _doing: str) -> Generator[Instant]:
         with closing(iter(take)) as instants:
             for instant in instants:
                 self._check()

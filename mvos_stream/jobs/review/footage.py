@@ -50,7 +50,7 @@ class Footage:
         self._seeks_freely = bool(take.clips) and not any(clip.is_video for clip in take.clips.values())
         self._recent: OrderedDict[int, Instant] = OrderedDict()
         self._recent_lock, self._reader_lock = threading.Lock(), threading.Lock()
-        self._reader: Generator[Instant, None, None] | None = None
+        self._reader: Generator[Instant] | None = None
         self._next = self._stop = END  # the range of the frames that are still to come from the reader
 
     def instant(self, index: int) -> Instant:
@@ -64,7 +64,7 @@ class Footage:
                 raise InputError(f"{self._take.path}: frame {nearest} is missing")
         return instant
 
-    def onwards(self, start: int, check: Callable[[], None]) -> Generator[Instant, None, None]:
+    def onwards(self, start: int, check: Callable[[], None]) -> Generator[Instant]:
         """Recent ones come first, with no seek. Seeks are left to a thread, so that `check` may raise."""
         for index in self._timeline.between(start, END):
             if not (instant := self._recalled(index)):
@@ -136,7 +136,7 @@ class Footage:
             self._reader.close()
         self._reader, self._next = None, END
 
-    def _between(self, start: int, stop: int) -> Generator[Instant, None, None]:
+    def _between(self, start: int, stop: int) -> Generator[Instant]:
         rest = copy(self._take)
         rest.indices = range(start, min(stop, rest.indices.stop))
         with closing(iter(rest)) as instants:

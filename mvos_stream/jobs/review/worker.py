@@ -109,7 +109,7 @@ class Worker:
                 self._step("segmenting", run.next, run)
         self._timeline.put(run.segmenter.flush(), Standing.CURRENT)
 
-    def _to_learn_from(self) -> Generator[Instant, None, None]:
+    def _to_learn_from(self) -> Generator[Instant]:
         self._step("learning", 0)
         with closing(self._footage.onwards(0, self._orders.check)) as instants:
             for instant in instants:

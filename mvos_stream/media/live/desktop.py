@@ -73,7 +73,7 @@ class Desktop:
             log.warning("%s: could not lock %s on this system: use the camera's own tool", source, names)
         return dict.fromkeys(settings, "auto")
 
-    def _by_id(self) -> dict[str, "av.device.DeviceInfo"]:
+    def _by_id(self) -> dict[str, av.device.DeviceInfo]:
         """An id is the camera's name, or for twins the system's own name for it."""
         try:
             cameras = [

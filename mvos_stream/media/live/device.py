@@ -60,7 +60,7 @@ class LocalCamera:
     settings: Settings  # what is locked turns into its value, so that it comes back after a loss of power
     timeout_s: float
 
-    def packets(self) -> Generator[Coded, None, None]:
+    def packets(self) -> Generator[Coded]:
         try:
             modes = self.driver.modes(self.label)
             mode = self._choose(modes)

@@ -50,7 +50,7 @@ class VideoFile:
         """Where decoding must start to reach this frame."""
         return self._keys[bisect_right(self._keys, number) - 1]
 
-    def pictures(self, key_frame: int) -> Generator[tuple[int, Picture], None, None]:
+    def pictures(self, key_frame: int) -> Generator[tuple[int, Picture]]:
         """Each with its number, from about this key frame on: some formats seek only roughly."""
         with opened_video(self.path, _DECODING_THREADS, SIZE_LIMIT) as (container, stream):
             if key_frame:

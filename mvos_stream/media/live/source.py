@@ -28,7 +28,7 @@ class Source(Protocol):
     def label(self) -> str:
         """Its name in messages."""
 
-    def packets(self) -> Generator[Coded, None, None]:
+    def packets(self) -> Generator[Coded]:
         """Connect, and give packets as they come. Ends in SourceDown, or InputError if retrying is no use."""
 
 
@@ -60,7 +60,7 @@ def video_of(container: InputContainer) -> VideoStream:
     return stream
 
 
-def stream_ns(packet: "av.Packet[Any]") -> int | None:
+def stream_ns(packet: av.Packet[Any]) -> int | None:
     """Its time on the source's own clock."""
     return None if packet.pts is None else round(packet.pts * float(packet.time_base) * 1e9)
 

@@ -37,7 +37,7 @@ class NetworkStream:
     def label(self) -> str:
         return str(self.url)
 
-    def packets(self) -> Generator[Coded, None, None]:
+    def packets(self) -> Generator[Coded]:
         is_open = False
         try:
             with open_source(Opening(self.url.whole, None, self._options()), self.timeout_s) as container:

@@ -28,7 +28,7 @@ class StreamUrl:
         return self.scheme in ("rtsps", "https")
 
     @classmethod
-    def parse(cls, text: str) -> "StreamUrl":
+    def parse(cls, text: str) -> StreamUrl:
         """The password may be typed as it is, or percent-encoded."""
         scheme, _, rest = text.strip().partition("://")
         scheme = scheme.lower()

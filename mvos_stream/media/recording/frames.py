@@ -62,7 +62,7 @@ class RecordedFrames:
         with closing(self._recording.instants(index)) as instants:
             return next((self._origins_of(instant) for instant in instants if instant.index == index), {})
 
-    def rows(self, wanted: Sequence[int], keep_jpeg: bool) -> Generator[Row, None, None]:
+    def rows(self, wanted: Sequence[int], keep_jpeg: bool) -> Generator[Row]:
         """The times are the recorded ones."""
         pending: deque[tuple[StoredInstant, dict[str, Future[Frame]]]] = deque()
         with (

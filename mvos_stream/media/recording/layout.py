@@ -1,7 +1,5 @@
 """What a recording's records are called, and what its messages hold."""
 
-from __future__ import annotations
-
 import json
 import struct
 from collections.abc import Mapping

@@ -104,7 +104,7 @@ class Recording:
             data = records.attachment(self.contents.attachments[plate_file(name)]).data
         return self.decode(data, camera.size, f"the plate of camera {name}")
 
-    def instants(self, first: int = 0) -> Generator[StoredInstant, None, None]:
+    def instants(self, first: int = 0) -> Generator[StoredInstant]:
         """Those that the file held when it was opened, with nothing decoded.
 
         Of those before frame `first`, most are passed over if they have been read before.
@@ -118,7 +118,7 @@ class Recording:
             if count < self.coverage.count:
                 raise ValueError(f"it ends after {count} of its {self.coverage.count} instants")
 
-    def results(self) -> Generator[Result, None, None]:
+    def results(self) -> Generator[Result]:
         """What the node made of each instant, without the frames."""
         with closing(self.instants()) as instants:
             for instant in instants:

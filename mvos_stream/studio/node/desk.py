@@ -6,7 +6,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import Any
 
 import msgpack
 
@@ -21,9 +21,9 @@ MAX_PEERS = 1024
 MAX_REQUEST_RATE = 200  # hellos and commands a second, from one client
 _MAX_ERROR_CHARACTERS = 2000
 
-Send: TypeAlias = Callable[[bytes, Packet], Delivery]
-Reply: TypeAlias = Callable[[Packet], object]
-Status: TypeAlias = Callable[[], dict[str, Any]]
+type Send = Callable[[bytes, Packet], Delivery]
+type Reply = Callable[[Packet], object]
+type Status = Callable[[], dict[str, Any]]
 
 log = logging.getLogger(__name__)
 
@@ -40,10 +40,7 @@ class Peer:
     session: int = field(default_factory=lambda: secrets.randbelow(MAX_COUNT))
 
 
-P = TypeVar("P", bound=Peer)
-
-
-class Desk(ABC, Generic[P]):
+class Desk[P: Peer](ABC):
     """The clients of one port."""
 
     role: str

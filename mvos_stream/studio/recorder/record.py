@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import count, groupby
 from pathlib import Path
-from typing import TypeAlias
 
 from mvos_stream.core.errors import InputError
 from mvos_stream.core.rig import Rig
@@ -30,8 +29,8 @@ from mvos_stream.wire.subscriber import MaskSubscriber
 # Results that may wait for a slow disk. A kill loses them, so at 30 fps they stay well within a second.
 _MASKS_BUFFER, _FRAMES_BUFFER = 24, 10
 
-Keep: TypeAlias = Callable[[Parcel], None]
-OpenRun: TypeAlias = Callable[[MaskSubscriber], AbstractContextManager[Keep]]
+type Keep = Callable[[Parcel], None]
+type OpenRun = Callable[[MaskSubscriber], AbstractContextManager[Keep]]
 
 log = logging.getLogger(__name__)
 

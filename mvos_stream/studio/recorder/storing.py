@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from queue import Empty, Full, Queue
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 from mvos_stream.core.cores import usable_cores
 from mvos_stream.media.recording.layout import StoredInstant, StoredView
@@ -20,7 +20,7 @@ FLUSH_S = 0.25
 # the recorder the older they are, so slack belongs in the subscriber's buffer, which stays fresh.
 QUEUED_INSTANTS = 1
 
-_Encoding: TypeAlias = tuple[int, int, dict[str, Future[StoredView]]]  # index, time, views
+type _Encoding = tuple[int, int, dict[str, Future[StoredView]]]  # index, time, views
 
 
 class Store(Protocol):

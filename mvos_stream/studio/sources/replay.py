@@ -97,7 +97,7 @@ def _send_all(instants: Iterator[list[View]], sender: Sender, tally: Tally) -> N
         tally.sent = sender.sent
 
 
-def _instants(take: Take, loop: bool, sender: Sender) -> Generator[list[View], None, None]:
+def _instants(take: Take, loop: bool, sender: Sender) -> Generator[list[View]]:
     """The take, once or for ever, from time 0. Indices and times keep rising, and frames keep their poses."""
     last_index = last_ns = -1
     while True:

@@ -207,21 +207,14 @@ def _fixed_address(address: str, folder: Path) -> str:
     return address
 
 
-def _exists(path: Path) -> bool:
-    try:
-        return path.exists()
-    except OSError:  # too long for a path, or in a folder that is closed to us
-        return False
-
-
 def _check_inputs(values: Table, outputs: Collection[str]) -> None:
     for key, value in values.items():
-        if isinstance(value, Path) and key not in outputs and not _exists(value):
+        if isinstance(value, Path) and key not in outputs and not value.exists():
             raise InputError(f"{key}: cannot find {value}")
 
 
 def _recordings(out: Path, mcap: object) -> Recordings:
-    if out.suffix.lower() == ".mcap" or (_exists(out) and not out.is_dir()):
+    if out.suffix.lower() == ".mcap" or (out.exists() and not out.is_dir()):
         raise InputError("out is the folder that holds the recordings; for MCAP files in it, add mcap = true")
     return Recordings(out, ".mcap" if flag_of("mcap", mcap) else "")
 
