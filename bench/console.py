@@ -132,11 +132,10 @@ def costs(
             [rate_with(one(), arrivals, laps * len(take)) for one in conditions.values()]
             for _ in range(rounds)
         ]
-    alone, *others = map(median, zip(*rates, strict=True))
-    changes = {
-        name: f"{rate / alone - 1:+.1%}" for name, rate in zip(list(conditions)[1:], others, strict=True)
-    }
-    return {"instants/s, no page": f"{alone:.1f}"} | changes
+    shares = ([rate / row[0] for rate in row[1:]] for row in rates)  # by round: the machine drifts
+    changes = (f"{median(share) - 1:+.0%}" for share in zip(*shares, strict=True))
+    alone = median(row[0] for row in rates)
+    return {"instants/s, no page": f"{alone:.1f}", **dict(zip(list(conditions)[1:], changes, strict=True))}
 
 
 def delays(browser: Browser, url: str, masks: str, take: Take, seconds: float) -> dict[str, object]:
@@ -203,8 +202,8 @@ def _synthetic(counts: list[int]) -> Iterator[Take]:
 
 @click.command(cls=Benchmark, help=__doc__)
 @take_options
-@click.option("--rounds", type=click.IntRange(1), default=3, help="The median of so many counts.")
-@click.option("--seconds", type=click.FloatRange(0, min_open=True), default=5.0, help="About so long each.")
+@click.option("--rounds", type=click.IntRange(1), default=5, help="The median of so many counts.")
+@click.option("--seconds", type=click.FloatRange(0, min_open=True), default=2.5, help="About so long each.")
 def main(
     folder: Path | None, names: list[str] | None, views: int | None, rounds: int, seconds: float
 ) -> None:

@@ -57,6 +57,7 @@ class Film:
             "frag_duration": "1000000",
             "flush_packets": "1",
         }
+        self._file = file
         self._container = av.open(file, "w", format=codec.container, container_options=options)
         stream = self._container.add_stream(codec.name, Fraction(fps).limit_denominator(1001), codec.options)
         assert isinstance(stream, av.VideoStream)
@@ -90,3 +91,4 @@ class Film:
         for packet in self._stream.encode(frame):
             packet.duration = self._period  # it counts for the last frame, which would otherwise be cut off
             self._container.mux(packet)
+        self._file.flush()  # or Python's buffer would hold seconds of a small video

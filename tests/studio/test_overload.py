@@ -28,7 +28,7 @@ IMAGE = np.zeros((120, 160, 3), np.uint8)
 class GatedEngine:
     """Stands in for a Segmenter. It finishes an instant only while its gate is open."""
 
-    rig, options = SCENE.rig, Options()
+    rig, options, ignored, bounds = SCENE.rig, Options(), (), (0, 0, 0, 1, 1, 1)
 
     def __init__(self):
         self.gate, self.taken, self.stage_seconds = threading.Event(), [], {}
