@@ -31,6 +31,7 @@ from mvos_stream.media.take_parts import PLATES
 SCREEN = {"width": 1440, "height": 900}
 SETTLE_S = 1.5
 STROKES = 8
+type Conditions = dict[str, Callable[[], AbstractContextManager[object]]]
 _LOG_FRAMES = """(view) => {
   window.seen = [];
   addEventListener("pointerup", () => (window.lifted = [performance.now(), Number(view.dataset.frame)]));
@@ -115,17 +116,9 @@ def rate_with(condition: AbstractContextManager[object], arrivals: list[float], 
     return count / (arrivals[first + count] - arrivals[first])
 
 
-def costs(
-    browser: Browser, url: str, masks: str, take: Take, rounds: int, seconds: float
-) -> dict[str, object]:
+def costs(conditions: Conditions, masks: str, take: Take, rounds: int, seconds: float) -> dict[str, object]:
     """The conditions take turns, over whole laps of the take, since its parts differ in cost."""
-    conditions: dict[str, Callable[[], AbstractContextManager[object]]] = {
-        "no page": nullcontext,
-        "page elsewhere": partial(page_elsewhere, url, take),
-        "page here": partial(page_at, browser, url),
-        "stalled page": partial(stalled_page, browser, url),
-        "cut-out page here": partial(page_at, browser, f"{url}cutout/{take.rig.names[0]}"),
-    }
+    conditions = {"no page": nullcontext, **conditions}
     with counting(masks) as arrivals:
         laps = max(1, round(seconds * rate_with(nullcontext(), arrivals, len(take)) / len(take)))
         rates = [
@@ -167,11 +160,10 @@ def _seen_within(page: Page, seconds: float) -> list[list[float]]:
     return list(page.evaluate("ms => seen.filter(([at]) => at > performance.now() - ms)", 1000 * seconds))
 
 
-def measure(take: Take, rounds: int, seconds: float) -> dict[str, dict[str, object]]:
-    """A row for each table."""
+def measure(take: Take, rounds: int, seconds: float) -> None:
     cameras, (width, height) = f"--cameras={','.join(take.rig.names)}", take.rig.cameras[0].size
     plates = [f"--background={take.path / PLATES}"] if take.backgrounds else []
-    name = {"take": take.path.name, "views": f"{len(take.rig.names)} x {width}x{height}"}
+    name = f"{take.path.name}, {len(take.rig.names)} x {width}x{height}"
     with (
         TemporaryDirectory() as out,
         running_node(f"--rig={take.rig_path}", cameras, *plates) as (frames, masks),
@@ -179,19 +171,19 @@ def measure(take: Take, rounds: int, seconds: float) -> dict[str, dict[str, obje
         chromium() as browser,
     ):
         assert console.stdout
-        url, replay = (
-            console.stdout.readline().split()[-1],
-            ("replay", str(take.path), cameras, f"--to={frames}", "--loop"),
-        )
+        url = console.stdout.readline().split()[-1]
+        replay = ("replay", str(take.path), cameras, f"--to={frames}", "--loop")
+        here: Conditions = {"page here": partial(page_at, browser, url)}
+        others: Conditions = {
+            "page elsewhere": partial(page_elsewhere, url, take),
+            "stalled page": partial(stalled_page, browser, url),
+            "cut-out page here": partial(page_at, browser, f"{url}cutout/{take.rig.names[0]}"),
+        }
         with running(*replay, "--lossless"):
-            rows = {
-                "With the cores full: a lossless replay": name
-                | costs(browser, url, masks, take, rounds, seconds)
-            }
+            print_table(f"{name}: lossless", [costs(here | others, masks, take, rounds, seconds)])
         with running(*replay):
-            rows["Live"] = name | costs(browser, url, masks, take, rounds, seconds)
-            rows["Live, delays"] = name | delays(browser, url, masks, take, seconds)
-    return rows
+            live = costs(here, masks, take, rounds, seconds)
+            print_table(f"{name}: live", [live | delays(browser, url, masks, take, seconds)])
 
 
 def _synthetic(counts: list[int]) -> Iterator[Take]:
@@ -208,9 +200,9 @@ def main(
     folder: Path | None, names: list[str] | None, views: int | None, rounds: int, seconds: float
 ) -> None:
     takes = each_take(folder, names, views) if folder else _synthetic([views] if views else [4, 16])
-    measured = [measure(take, rounds, seconds) for take in takes if len(take) > 1]
-    for title in measured[0] if measured else ():
-        print_table(title, (rows[title] for rows in measured))
+    for take in takes:
+        if len(take) > 1:
+            measure(take, rounds, seconds)
 
 
 if __name__ == "__main__":
