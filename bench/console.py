@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
-from statistics import median
+from statistics import fmean, median, stdev
 from tempfile import TemporaryDirectory
 
 import aiohttp
@@ -29,7 +29,8 @@ from mvos_stream.media.synthetic import Scene
 from mvos_stream.media.take_parts import PLATES
 
 SCREEN = {"width": 1440, "height": 900}
-SETTLE_S = 1.5
+SETTLE_S = 1.0
+WATCH_S = 5.0
 STROKES = 8
 type Conditions = dict[str, Callable[[], AbstractContextManager[object]]]
 _LOG_FRAMES = """(view) => {
@@ -117,18 +118,20 @@ def rate_with(condition: AbstractContextManager[object], arrivals: list[float], 
 
 
 def costs(conditions: Conditions, masks: str, take: Take, rounds: int, seconds: float) -> dict[str, object]:
-    """The conditions take turns, over whole laps of the take, since its parts differ in cost."""
-    conditions = {"no page": nullcontext, **conditions}
+    """Each count is set against those with no page before and after it, since a machine's speed drifts.
+
+    It spans whole laps of the take, whose parts differ in cost.
+    """
+    changes: dict[str, list[float]] = {name: [] for name in conditions}
     with counting(masks) as arrivals:
-        laps = max(1, round(seconds * rate_with(nullcontext(), arrivals, len(take)) / len(take)))
-        rates = [
-            [rate_with(one(), arrivals, laps * len(take)) for one in conditions.values()]
-            for _ in range(rounds)
-        ]
-    shares = ([rate / row[0] for rate in row[1:]] for row in rates)  # by round: the machine drifts
-    changes = (f"{median(share) - 1:+.0%}" for share in zip(*shares, strict=True))
-    alone = median(row[0] for row in rates)
-    return {"instants/s, no page": f"{alone:.1f}", **dict(zip(list(conditions)[1:], changes, strict=True))}
+        count = len(take) * max(1, round(seconds * rate_with(nullcontext(), arrivals, len(take)) / len(take)))
+        alone = [rate_with(nullcontext(), arrivals, count)]
+        for name in list(conditions) * rounds:
+            rate = rate_with(conditions[name](), arrivals, count)
+            alone.append(rate_with(nullcontext(), arrivals, count))
+            changes[name].append(rate / fmean(alone[-2:]) - 1)
+    cells = {name: f"{fmean(some):+.1%} ± {stdev(some) / rounds**0.5:.1%}" for name, some in changes.items()}
+    return {"instants/s, no page": f"{median(alone):.1f}", **cells}
 
 
 def delays(browser: Browser, url: str, masks: str, take: Take, seconds: float) -> dict[str, object]:
@@ -182,8 +185,8 @@ def measure(take: Take, rounds: int, seconds: float) -> None:
         with running(*replay, "--lossless"):
             print_table(f"{name}: lossless", [costs(here | others, masks, take, rounds, seconds)])
         with running(*replay):
-            live = costs(here, masks, take, rounds, seconds)
-            print_table(f"{name}: live", [live | delays(browser, url, masks, take, seconds)])
+            live = costs(here, masks, take, max(rounds // 2, 2), seconds)
+            print_table(f"{name}: live", [live | delays(browser, url, masks, take, WATCH_S)])
 
 
 def _synthetic(counts: list[int]) -> Iterator[Take]:
@@ -194,8 +197,10 @@ def _synthetic(counts: list[int]) -> Iterator[Take]:
 
 @click.command(cls=Benchmark, help=__doc__)
 @take_options
-@click.option("--rounds", type=click.IntRange(1), default=5, help="The median of so many counts.")
-@click.option("--seconds", type=click.FloatRange(0, min_open=True), default=2.5, help="About so long each.")
+@click.option(
+    "--rounds", type=click.IntRange(2), default=8, help="Counts, for a mean and its standard error."
+)
+@click.option("--seconds", type=click.FloatRange(0, min_open=True), default=1.5, help="About so long each.")
 def main(
     folder: Path | None, names: list[str] | None, views: int | None, rounds: int, seconds: float
 ) -> None:

@@ -18,7 +18,7 @@ from mvos_stream.wire.states import State
 
 PATIENCE_S = 2.0
 # Pictures a second: while the engine works for the easy share of the time or less, and at the full share.
-MOST_RATE, LEAST_RATE = 15.0, 2.5
+MOST_RATE, LEAST_RATE = 15.0, 2.0
 EASY_LOAD, FULL_LOAD = 0.7, 0.92
 STUCK_S = 2.0
 _SHOWN = ("state", "faults", "size", "rate", "skew_ms", "agreement")
