@@ -163,7 +163,7 @@ def _seen_within(page: Page, seconds: float) -> list[list[float]]:
     return list(page.evaluate("ms => seen.filter(([at]) => at > performance.now() - ms)", 1000 * seconds))
 
 
-def measure(take: Take, rounds: int, seconds: float) -> None:
+def measure(take: Take, rounds: int, seconds: float, only: str | None) -> None:
     cameras, (width, height) = f"--cameras={','.join(take.rig.names)}", take.rig.cameras[0].size
     plates = [f"--background={take.path / PLATES}"] if take.backgrounds else []
     name = f"{take.path.name}, {len(take.rig.names)} x {width}x{height}"
@@ -182,11 +182,13 @@ def measure(take: Take, rounds: int, seconds: float) -> None:
             "stalled page": partial(stalled_page, browser, url),
             "cut-out page here": partial(page_at, browser, f"{url}cutout/{take.rig.names[0]}"),
         }
-        with running(*replay, "--lossless"):
-            print_table(f"{name}: lossless", [costs(here | others, masks, take, rounds, seconds)])
-        with running(*replay):
-            live = costs(here, masks, take, max(rounds // 2, 2), seconds)
-            print_table(f"{name}: live", [live | delays(browser, url, masks, take, WATCH_S)])
+        if only != "live":
+            with running(*replay, "--lossless"):
+                print_table(f"{name}: lossless", [costs(here | others, masks, take, rounds, seconds)])
+        if only != "lossless":
+            with running(*replay):
+                live = costs(here, masks, take, rounds, seconds)
+                print_table(f"{name}: live", [live | delays(browser, url, masks, take, WATCH_S)])
 
 
 def _synthetic(counts: list[int]) -> Iterator[Take]:
@@ -201,13 +203,19 @@ def _synthetic(counts: list[int]) -> Iterator[Take]:
     "--rounds", type=click.IntRange(2), default=8, help="Counts, for a mean and its standard error."
 )
 @click.option("--seconds", type=click.FloatRange(0, min_open=True), default=1.5, help="About so long each.")
+@click.option("--only", type=click.Choice(["lossless", "live"]), help="One of the two replays.")
 def main(
-    folder: Path | None, names: list[str] | None, views: int | None, rounds: int, seconds: float
+    folder: Path | None,
+    names: list[str] | None,
+    views: int | None,
+    rounds: int,
+    seconds: float,
+    only: str | None,
 ) -> None:
     takes = each_take(folder, names, views) if folder else _synthetic([views] if views else [4, 16])
     for take in takes:
         if len(take) > 1:
-            measure(take, rounds, seconds)
+            measure(take, rounds, seconds, only)
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ PATIENCE_S = 2.0
 # Pictures a second: while the engine works for the easy share of the time or less, and at the full share.
 MOST_RATE, LEAST_RATE = 15.0, 2.0
 EASY_LOAD, FULL_LOAD = 0.7, 0.92
+KEEPING_UP = 0.97  # of the cameras' rate
 STUCK_S = 2.0
 _SHOWN = ("state", "faults", "size", "rate", "skew_ms", "agreement")
 
@@ -84,13 +85,8 @@ class LiveWatcher(Watcher):
         status, now = self._status, time.monotonic()
         if request.flag("eager") or not status:
             return 1 / MOST_RATE
-        busy_ms = sum(
-            ms["mean_ms"] for stage, ms in status["stages"].items() if stage in ("decode", "engine")
-        )
-        is_lossless = status["rate"] and status["latency_ms"] is None  # it takes all the time that there is
-        load = FULL_LOAD if is_lossless else status["rate"] * busy_ms / 1000
         pages = max(sum(now - at < PATIENCE_S for at in list(self._looked_at.values())), 1)
-        rate = np.interp(load, (EASY_LOAD, FULL_LOAD), (MOST_RATE, LEAST_RATE / pages))
+        rate = np.interp(_load(status), (EASY_LOAD, FULL_LOAD), (MOST_RATE, LEAST_RATE / pages))
         return float(min(1 / rate, PATIENCE_S / 2))
 
     def output(self, request: Fields) -> tuple[Json, list[bytes]]:
@@ -103,6 +99,16 @@ class LiveWatcher(Watcher):
         self._node.close()
         if self._output:
             self._output.close()
+
+
+def _load(status: Json) -> float:
+    """The share of the time that the engine works. It has none to spare if it is behind, or sets the pace."""
+    rate, cameras = status["rate"], status["cameras"].values()
+    offered = min((camera["rate"] for camera in cameras if camera["state"] == State.LIVE), default=0)
+    if rate and (status["latency_ms"] is None or rate < KEEPING_UP * offered):
+        return FULL_LOAD
+    busy_ms = sum(ms["mean_ms"] for stage, ms in status["stages"].items() if stage in ("decode", "engine"))
+    return float(rate * busy_ms / 1000)
 
 
 def _troubles(status: Json) -> list[str]:
