@@ -29,7 +29,7 @@ from mvos_stream.media.synthetic import Scene
 from mvos_stream.media.take_parts import PLATES
 
 SCREEN = {"width": 1440, "height": 900}
-SETTLE_S = 1.0
+SETTLE_S = 3.0  # a new window keeps a core busy for two seconds
 WATCH_S = 5.0
 STROKES = 8
 type Conditions = dict[str, Callable[[], AbstractContextManager[object]]]
