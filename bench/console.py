@@ -176,18 +176,20 @@ def measure(take: Take, rounds: int, seconds: float, only: str | None) -> None:
         assert console.stdout
         url = console.stdout.readline().split()[-1]
         replay = ("replay", str(take.path), cameras, f"--to={frames}", "--loop")
-        here: Conditions = {"page here": partial(page_at, browser, url)}
-        others: Conditions = {
+        pages: Conditions = {
+            "page here": partial(page_at, browser, url),
             "page elsewhere": partial(page_elsewhere, url, take),
+        }
+        others: Conditions = {
             "stalled page": partial(stalled_page, browser, url),
             "cut-out page here": partial(page_at, browser, f"{url}cutout/{take.rig.names[0]}"),
         }
         if only != "live":
             with running(*replay, "--lossless"):
-                print_table(f"{name}: lossless", [costs(here | others, masks, take, rounds, seconds)])
+                print_table(f"{name}: lossless", [costs(pages | others, masks, take, rounds, seconds)])
         if only != "lossless":
             with running(*replay):
-                live = costs(here, masks, take, rounds, seconds)
+                live = costs(pages, masks, take, rounds, seconds)
                 print_table(f"{name}: live", [live | delays(browser, url, masks, take, WATCH_S)])
 
 

@@ -20,6 +20,7 @@ PATIENCE_S = 2.0
 # Pictures a second: while the engine works for the easy share of the time or less, and at the full share.
 MOST_RATE, LEAST_RATE = 15.0, 2.0
 EASY_LOAD, FULL_LOAD = 0.7, 0.92
+INSTANTS_A_PICTURE = 12  # a slow node has many cameras or a slow machine, so each picture costs it more
 KEEPING_UP = 0.97  # of the cameras' rate
 STUCK_S = 2.0
 _SHOWN = ("state", "faults", "size", "rate", "skew_ms", "agreement")
@@ -86,7 +87,8 @@ class LiveWatcher(Watcher):
         if request.flag("eager") or not status:
             return 1 / MOST_RATE
         pages = max(sum(now - at < PATIENCE_S for at in list(self._looked_at.values())), 1)
-        rate = np.interp(_load(status), (EASY_LOAD, FULL_LOAD), (MOST_RATE, LEAST_RATE / pages))
+        least = min(LEAST_RATE, status["rate"] / INSTANTS_A_PICTURE or LEAST_RATE) / pages
+        rate = np.interp(_load(status), (EASY_LOAD, FULL_LOAD), (MOST_RATE, least))
         return float(min(1 / rate, PATIENCE_S / 2))
 
     def output(self, request: Fields) -> tuple[Json, list[bytes]]:
