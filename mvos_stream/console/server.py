@@ -18,6 +18,7 @@ from mvos_stream.console.guard import HEADERS, Guard, token_from
 from mvos_stream.console.page import Page
 from mvos_stream.console.station import Station
 from mvos_stream.core.errors import InputError
+from mvos_stream.studio.stopping import interruptible
 from mvos_stream.wire.messages import Fields
 
 MAX_PAGES = 128
@@ -67,8 +68,9 @@ def open_door(host: str, port: int, token_file: Path | None, default_token_file:
 
 def serve(station: Station, door: Door, on_ready: Callable[[str], None]) -> None:
     """Run until interrupted. `on_ready` gets the page's address."""
-    with ThreadPoolExecutor(1, "orders") as orders:
-        asyncio.run(_Server(station, door, orders).run(on_ready))
+    signals: list[object] = []  # only noted, since KeyboardInterrupt would land in the middle of any request
+    with ThreadPoolExecutor(1, "orders") as orders, interruptible(lambda *got: signals.append(got)):
+        asyncio.run(_Server(station, door, orders).run(on_ready, until=lambda: bool(signals)))
 
 
 class _Server:
@@ -77,7 +79,7 @@ class _Server:
         self._guard, self._sockets = Guard(door.host, door.token), set[web.WebSocketResponse]()
         self._files = {one.name: one.read_bytes() for one in (files(__package__) / "static").iterdir()}
 
-    async def run(self, on_ready: Callable[[str], None]) -> None:
+    async def run(self, on_ready: Callable[[str], None], until: Callable[[], bool]) -> None:
         app, root = web.Application(middlewares=[self._guarded]), self._door.root
         app.router.add_get(root, self._file("console.html"))
         app.router.add_get(root + "socket", self._socket)
@@ -90,8 +92,8 @@ class _Server:
         try:
             await web.SockSite(runner, self._door.listener).start()
             on_ready(self._door.url)
-            while True:
-                await asyncio.sleep(0.25)  # a signal that another thread has raised does not wake the loop
+            while not until():
+                await asyncio.sleep(0.1)
         finally:
             await runner.cleanup()
 

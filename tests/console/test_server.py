@@ -3,15 +3,16 @@
 import re
 import socket
 import stat
-from contextlib import closing
-from http.client import HTTPConnection
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from http.client import HTTPConnection, HTTPException
 from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
 from console_kit import Cameras, answers, running_console
-from streaming_kit import NAMES, PATIENCE_S, SCENE, free_addresses, running_node
+from streaming_kit import NAMES, PATIENCE_S, SCENE, free_addresses, running_node, wait_until
 
 from mvos_stream import InputError, NodeControl
 from mvos_stream.cli.main import main
@@ -118,6 +119,23 @@ def test_with_a_token_every_address_needs_it(tmp_path):
             for prefix in ("", f"/{token[:-1]}", f"/{token}x", "/%C3%A9"):
                 assert get(console, f"{prefix}/{path}").status == 403
         assert get(console, f"/{token}").getheader("Location") == f"/{token}/"
+
+
+def test_it_stops_cleanly_in_the_middle_of_requests(tmp_path):
+    def ask_until_it_stops():
+        with suppress(OSError, HTTPException):
+            while True:
+                served.append(get(console, "/").status)
+
+    served = []
+    with (
+        ThreadPoolExecutor(3) as threads,
+        running_console("--from", free_addresses()[0], cwd=tmp_path) as console,
+    ):
+        for _ in range(3):
+            threads.submit(ask_until_it_stops)
+        wait_until(lambda: len(served) > 30)
+    assert console.returncode == 0
 
 
 def test_an_address_other_than_loopback_gets_a_token_that_stays(tmp_path):
