@@ -87,7 +87,7 @@ class LiveWatcher(Watcher):
         if request.flag("eager") or not status:
             return 1 / MOST_RATE
         pages = max(sum(now - at < PATIENCE_S for at in list(self._looked_at.values())), 1)
-        least = min(LEAST_RATE, status["rate"] / INSTANTS_A_PICTURE or LEAST_RATE) / pages
+        least = min(LEAST_RATE, status["rate"] / INSTANTS_A_PICTURE) / pages
         rate = np.interp(_load(status), (EASY_LOAD, FULL_LOAD), (MOST_RATE, least))
         return float(min(1 / rate, PATIENCE_S / 2))
 

@@ -11,7 +11,7 @@ from mvos_stream.core.instant import Result
 LOW_CONFIDENCE = 0.7
 UNSURE = "low-confidence"  # the reason of a view that has no fault to explain it
 PRINTED_RANGES = 10
-_BYTES_IN_MEMORY = 1 << 16
+_BYTES_IN_MEMORY, _BUFFER_BYTES = 1 << 16, 1 << 13
 
 
 @dataclass
@@ -46,7 +46,9 @@ class Suspects:
         self._ranges = 0
         self._open: dict[tuple[str, str], SuspectRange] = {}
         self._longest: list[SuspectRange] = []
-        self._rows = SpooledTemporaryFile(_BYTES_IN_MEMORY, "w+", encoding="utf-8", newline="")  # noqa: SIM115
+        self._rows = SpooledTemporaryFile(  # noqa: SIM115
+            _BYTES_IN_MEMORY, "w+", buffering=_BUFFER_BYTES, encoding="utf-8", newline=""
+        )
 
     def add(self, result: Result) -> None:
         earlier, self._open = self._open, {}

@@ -1,5 +1,4 @@
 import csv
-import io
 import tracemalloc
 from contextlib import closing
 
@@ -52,7 +51,7 @@ def test_endless_flicker_is_listed_in_full_printed_in_part_and_not_held(suspects
         suspects.add(result(index, {"a": float(index % 2), "b": float(index < 39_000)}))
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
-    assert held < 100_000 + io.DEFAULT_BUFFER_SIZE and sum(1 for _ in suspects.finish()) == 20_001
+    assert held < 100_000 and sum(1 for _ in suspects.finish()) == 20_001
     *ranges, rest = suspects.lines()
     assert len(ranges) == PRINTED_RANGES and ranges[-1].startswith("frames 39000-39999, b")
     assert rest.startswith(f"and {20_001 - PRINTED_RANGES} more")
