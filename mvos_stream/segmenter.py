@@ -13,16 +13,21 @@ from mvos_stream.core.arrays import Array, Image, Mask
 from mvos_stream.core.box import read_box
 from mvos_stream.core.errors import InputError
 from mvos_stream.core.instant import Instant, Result
+from mvos_stream.core.on_demand import OnDemand
 from mvos_stream.core.options import Options
 from mvos_stream.core.rig import DEFAULT_FPS, Rig
 from mvos_stream.engine.evidence.strokes import stroke_odds
 from mvos_stream.engine.features.back_end import back_end
 from mvos_stream.engine.features.raster import Raster
 from mvos_stream.engine.finish import Finisher
+from mvos_stream.engine.hints.advice import Sources
+from mvos_stream.engine.hints.hint import hint_odds
 from mvos_stream.engine.segmenter import Engine
 from mvos_stream.engine.warm_up import warm_up
+from mvos_stream.media.hints import HintFolder, chances
 from mvos_stream.media.ignore import ignored_from, load_ignored
 from mvos_stream.media.strokes import StrokeFolder
+from mvos_stream.prior.process import ModelProcess
 
 Frames = Instant | Mapping[str, Image]  # bare images are numbered in turn, at the rig's frame rate
 
@@ -40,6 +45,9 @@ class Segmenter:
         lookahead: int = Options.lookahead,
         start: str = Options.start,
         strokes: str | os.PathLike[str] | Mapping[int, Mapping[str, Image]] | None = None,
+        hints: str | os.PathLike[str] | Mapping[int, Mapping[str, Array]] | None = None,
+        prior: str = Options.prior,
+        prior_model: str | os.PathLike[str] = Options.prior_model,
         volume: ArrayLike | None = None,
         ignore: str | os.PathLike[str] | Mapping[str, Array] | None = None,
         grow: int = Options.grow,
@@ -48,6 +56,9 @@ class Segmenter:
         one_instant: bool | None = None,
     ) -> None:
         """`strokes` is a folder, or per frame number each camera's image of blue and red strokes.
+
+        `hints` are given likewise: masks or probabilities, for any views and frames. With `prior="sam"`, an
+        optional extra, the model `prior_model` supplies them: a name on Hugging Face, or a folder.
 
         `volume` is two opposite corners of a box in the rig's world. `ignore` is a folder, or per camera an
         image that is white where nothing is ever subject. `grow` widens the masks by so many pixels, and
@@ -59,12 +70,12 @@ class Segmenter:
         Raises InputError for bad options or images, and for cameras that share no volume.
         """
         box = None if volume is None else read_box(volume)
-        self.rig, self.options = (
-            rig,
-            Options(
-                method, window, lookahead, start, volume=box, grow=grow, soft=soft, superpixels=superpixels
-            ),
+        self.rig = rig
+        self.options = Options(
+            method, window, lookahead, start, box, grow, soft, superpixels, prior, os.fspath(prior_model)
         )
+        self.hints = HintFolder(hints, rig) if isinstance(hints, str | os.PathLike) else hints
+        check_takes_hints(self.options, self.hints)
         self.strokes = StrokeFolder(Path(strokes), rig) if isinstance(strokes, str | os.PathLike) else strokes
         if isinstance(ignore, str | os.PathLike):
             ignored = load_ignored(ignore, rig)
@@ -72,6 +83,7 @@ class Segmenter:
             ignored = {} if ignore is None else ignored_from(ignore, rig)
         self._one_instant = one_instant if (method, start) == ("default", "any") else False
         self._engine = Engine(rig, backgrounds or {}, self.options, ignored, self._one_instant is not False)
+        self._engine.use_prior(_prior_for(self.options))  # last, since it takes seconds
         self._finisher = Finisher(self.options, ignored, len(rig.cameras))
 
     @property
@@ -95,19 +107,27 @@ class Segmenter:
 
     def learn(self, instants: Iterable[Frames]) -> None:
         """Read a take ahead of the real run, to learn its background."""
-        self._engine.learn(map(self._numbered, instants))
+        self._engine.learn((one, self._hints(one, None)) for one in map(self._numbered, instants))
 
     def warm_up(self) -> None:
         """Compile or load every kernel now, rather than on first use. It changes no result."""
         warm_up(self.options.method, self.options.superpixels)
         self._finisher.warm_up()
 
-    def push(self, instant: Frames, strokes: Mapping[str, Image] | None = None) -> list[Result]:
+    def push(
+        self,
+        instant: Frames,
+        strokes: Mapping[str, Image] | None = None,
+        *,
+        hints: Mapping[str, Array] | None = None,
+        live: bool = False,
+    ) -> list[Result]:
         """Take one instant, and return the result that has become final, `lookahead` instants back, if any.
 
-        `strokes` are painted on this instant, by camera. An instant that raises InputError changes nothing.
+        `strokes` and `hints` are for this instant, by camera. A `live` one does not wait for the prior, whose
+        answer then serves a later instant. An instant that is refused with InputError changes nothing.
         """
-        return self._push(instant, strokes, self._one_instant)
+        return self._push(instant, self._one_instant, strokes, hints, live)
 
     def flush(self) -> list[Result]:
         """The results that the lookahead still holds back. The next instant starts a new take."""
@@ -144,7 +164,7 @@ class Segmenter:
         if one_instant is None and isinstance(instants, Sized):
             one_instant = len(instants) == 1
         for instant in instants:
-            yield from self._push(instant, None, one_instant)
+            yield from self._push(instant, one_instant)
         yield from self.flush()
 
     def close(self) -> None:
@@ -158,15 +178,23 @@ class Segmenter:
         self.close()
 
     def _push(
-        self, frames: Frames, strokes: Mapping[str, Image] | None, one_instant: bool | None
+        self,
+        frames: Frames,
+        one_instant: bool | None,
+        strokes: Mapping[str, Image] | None = None,
+        hints: Mapping[str, Array] | None = None,
+        is_live: bool = False,
     ) -> list[Result]:
         instant = self._numbered(frames)
         guides = self._guides(instant, strokes)
+        sources = Sources(instant.index, instant.images, self._hints(instant, hints), is_live)
         if one_instant is not False:
-            result = self._engine.photographs(instant, guides, self._finisher.finish_view, bool(one_instant))
+            result = self._engine.photographs(
+                instant, guides, sources, self._finisher.finish_view, bool(one_instant)
+            )
             if result is not None:
                 return [result]
-        return self._finished(self._engine.push(instant, guides))
+        return self._finished(self._engine.push(instant, guides, sources))
 
     def _finished(self, results: list[Result]) -> list[Result]:
         return list(map(self._finisher.finish, results))
@@ -188,6 +216,30 @@ class Segmenter:
             guides[name] = stroke_odds(strokes, Raster.of(self.rig[name].size))
         return guides
 
+    def _hints(self, instant: Instant, pushed: Mapping[str, Array] | None) -> Mapping[str, Array]:
+        """They are read as they are needed, since a set of photographs may have hundreds."""
+        if not isinstance(pushed, Mapping | None):
+            raise InputError(f"hints must be {{camera: image}}, not {type(pushed).__name__}")
+        check_takes_hints(self.options, pushed)
+        stored = (self.hints or {}).get(instant.index, {})
+        cameras = {name: self.rig[name] for name in (*stored, *(pushed or ()))}
+
+        def odds(name: str) -> Array:
+            image = pushed[name] if pushed and name in pushed else stored[name]
+            levels = chances(image, cameras[name], f"the hint of frame {instant.index}")
+            return hint_odds(levels, Raster.of(cameras[name].size))
+
+        return OnDemand(cameras, odds)
+
+
+def check_takes_hints(options: Options, hints: object) -> None:
+    if hints and options.method == "paper":
+        raise InputError("the paper's method takes no hints: leave out one of the two")
+
+
+def _prior_for(options: Options) -> ModelProcess | None:
+    return None if options.prior == "none" else ModelProcess.shared(options.prior_model)
+
 
 def segmenter_from_files(
     rig_path: Path,
@@ -197,14 +249,20 @@ def segmenter_from_files(
     strokes: Path | None,
     ignore: Path | None = None,
     one_instant: bool = False,
+    hints: Path | None = None,
     **options: Any,
 ) -> Segmenter:
     """As `Segmenter`, for the cameras `rig` out of a file, which the errors about them name."""
     painted = None if strokes is None else StrokeFolder(strokes, rig, whole_rig=whole_rig)
     ignored = None if ignore is None else load_ignored(ignore, rig, whole_rig)
     # Checked apart, so that whatever the segmenter refuses is the rig's fault.
-    back_end(Options(**options).superpixels)
+    back_end((chosen := Options(**options)).superpixels)
+    check_takes_hints(chosen, hints)
+    hinted = None if hints is None else HintFolder(hints, rig, whole_rig=whole_rig)
+    _loaded = _prior_for(chosen)  # which the segmenter will share
     try:
-        return Segmenter(rig, plates, strokes=painted, ignore=ignored, one_instant=one_instant, **options)
+        return Segmenter(
+            rig, plates, strokes=painted, hints=hinted, ignore=ignored, one_instant=one_instant, **options
+        )
     except InputError as error:
         raise InputError(f"{rig_path}: {error}") from None

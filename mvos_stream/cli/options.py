@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 from click.core import ParameterSource
 
-from mvos_stream.core.options import MAX_GROW_PX, MAX_WINDOW, METHODS, STARTS, SUPERPIXELS, Options
+from mvos_stream.core.options import MAX_GROW_PX, MAX_WINDOW, METHODS, PRIORS, STARTS, SUPERPIXELS, Options
 from mvos_stream.wire.defaults import MASKS_ADDRESS
 
 _ENGINE_OPTIONS = (
@@ -42,6 +42,24 @@ _ENGINE_OPTIONS = (
         type=click.Path(path_type=Path),
         metavar="DIR",
         help="DIR/<camera>/<frame>.png: blue marks subject, red marks background.",
+    ),
+    click.option(
+        "--hints",
+        type=click.Path(path_type=Path),
+        metavar="DIR",
+        help="DIR/<camera>/<frame>.png: masks or probabilities of your own, for any views and frames.",
+    ),
+    click.option(
+        "--prior",
+        type=click.Choice(PRIORS),
+        default=Options.prior,
+        help="'sam': SAM 2.1 outlines the subject at the start, and when confidence drops. An optional extra.",
+    ),
+    click.option(
+        "--prior-model",
+        default=Options.prior_model,
+        metavar="NAME|DIR",
+        help="The prior's model: its name on Hugging Face, or a folder.",
     ),
     click.option(
         "--volume",

@@ -8,6 +8,7 @@ from mvos_stream.core.errors import InputError
 METHODS = ("default", "paper")
 STARTS = ("any", "empty")
 SUPERPIXELS = ("builtin", "fast-slic")
+PRIORS = ("none", "sam")
 MAX_WINDOW = 10
 MAX_GROW_PX = 1000
 
@@ -22,6 +23,8 @@ class Options:
     grow: int = 0  # masks are dilated by a disc of this radius, in frame pixels
     soft: bool = False  # masks are alpha mattes
     superpixels: str = "builtin"  # "fast-slic" needs the extra of that name
+    prior: str = "none"  # and so does "sam"
+    prior_model: str = "facebook/sam2.1-hiera-tiny"  # its name on Hugging Face, or a folder
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:
@@ -30,6 +33,12 @@ class Options:
             raise InputError(f"start must be {' or '.join(STARTS)}, not {self.start!r}")
         if self.superpixels not in SUPERPIXELS:
             raise InputError(f"superpixels must be {' or '.join(SUPERPIXELS)}, not {self.superpixels!r}")
+        if self.prior not in PRIORS:
+            raise InputError(f"prior must be {' or '.join(PRIORS)}, not {self.prior!r}")
+        if self.prior == "none" and self.prior_model != Options.prior_model:
+            raise InputError("a prior's model is named, but no prior: add --prior sam")
+        if self.prior != "none" and self.method == "paper":
+            raise InputError("the paper's method takes no prior: leave out one of the two")
         if self.window not in range(1, MAX_WINDOW + 1):
             raise InputError(f"window must be from 1 to {MAX_WINDOW} instants, not {self.window!r}")
         if self.lookahead not in range(self.window):

@@ -17,6 +17,7 @@ from mvos_stream.core.packed import Packed
 from mvos_stream.core.rig import DEFAULT_FPS, Rig
 from mvos_stream.engine.enlarge import enlarge
 from mvos_stream.engine.freezing import FROZEN_FRAMES, Repeats, is_blank
+from mvos_stream.engine.hints.advice import Adviser, Answer, Prior, Sources
 from mvos_stream.engine.instants import check_instant, result_of, shots_of, working_image
 from mvos_stream.engine.learned import Learned, Memory
 from mvos_stream.engine.paper import Paper
@@ -61,6 +62,7 @@ class Engine:
         self._empty: dict[str, list[Image]] = {}  # the frames so far of plates that are being taken
         self.laps = Laps()
         self._workers = Workers(len(rig.cameras))
+        self._prior: Prior | None = None
         self._restart()
 
     @property
@@ -80,13 +82,23 @@ class Engine:
     def bounds(self) -> tuple[float, ...]:
         return self._stage.volume.bounds
 
-    def push(self, instant: Instant, guides: Mapping[str, Array]) -> list[Result]:
-        """`guides` are float32 log-odds per working pixel: the one way in for what a user knows."""
-        self._advance(instant, guides, is_due=not self._options.lookahead)
+    def use_prior(self, prior: Prior | None) -> None:
+        self._prior, self._adviser = prior, Adviser(self._stage, prior)
+
+    def push(
+        self, instant: Instant, guides: Mapping[str, Array], sources: Sources | None = None
+    ) -> list[Result]:
+        """`guides` are a user's strokes, as float32 log-odds per working pixel."""
+        self._advance(
+            instant,
+            guides,
+            sources or Sources(instant.index, instant.images),
+            is_due=not self._options.lookahead,
+        )
         return [self._emit()] if len(self._held) > self._options.lookahead else []
 
     def photographs(
-        self, instant: Instant, guides: Mapping[str, Array], finish: Finish, is_alone: bool
+        self, instant: Instant, guides: Mapping[str, Array], sources: Sources, finish: Finish, is_alone: bool
     ) -> Result | None:
         """The finished result of a take's first instant as a set of photographs; None if it is no such set.
 
@@ -95,13 +107,18 @@ class Engine:
         if self._last is not None:
             return None
         check_instant(self._stage, instant, self.next_index)
-        album = Album(self._stage, instant, guides, self._plates, self._workers)
+        album = Album(self._stage, instant, guides, sources.hints, self._plates, self._workers)
         if not album.is_needed(is_alone):
             return None
         self.laps.start()
         album.find_subject()
         self.laps.end("search")
-        result = result_of(self._stage, instant, *cut_all(album, finish, self._workers), album.samples)
+        result = result_of(
+            self._stage,
+            instant,
+            *cut_all(album, None if sources.is_live else self._prior, finish, self._workers),
+            album.samples,
+        )
         self.laps.end("outline")
         self._last = replace(instant, images={})
         return result
@@ -138,13 +155,14 @@ class Engine:
     def reset(self) -> list[Result]:
         return self._renew({name: kept for name, kept in self._memories.items() if kept.trust is None})
 
-    def learn(self, instants: Iterable[Instant]) -> None:
-        """Track a take without drawing its masks, and keep what that shows of the empty stage."""
+    def learn(self, instants: Iterable[tuple[Instant, Answer]]) -> None:
+        """Track a take and its hints without drawing masks, and keep what that shows of the empty stage."""
         self._restart()
+        self._adviser = Adviser(self._stage, None)  # the model's time is better spent on the real run
         self.learned = {}
         try:
-            for instant in instants:
-                self._advance(instant, {}, is_due=False)
+            for instant, hints in instants:
+                self._advance(instant, {}, Sources(instant.index, instant.images, hints), is_due=False)
                 if layer := self._held.pop().layer:
                     layer.is_drawn = True
             if isinstance(self._method, Tracker):
@@ -154,6 +172,7 @@ class Engine:
 
     def close(self) -> None:
         self._workers.close()
+        self.use_prior(None)
 
     def _shrunk(self, plates: Mapping[str, Image]) -> dict[str, Memory]:
         return {
@@ -178,7 +197,7 @@ class Engine:
         self._window = Window(self._options.window)
         self._last = None
         self._held: deque[_Held] = deque()
-        self._repeats = Repeats()
+        self._repeats, self._adviser = Repeats(), Adviser(self._stage, self._prior)
         self._guided: deque[int] = deque(maxlen=MOST_WITHDRAWN)
         self._shown: dict[str, tuple[Patch, float]] = {}  # per view, the last outline and its confidence
         self._memories = {**(self.learned if kept is None else kept), **self._plates}
@@ -192,7 +211,7 @@ class Engine:
             else Tracker(*parts, self._memories, self.laps)
         )
 
-    def _advance(self, instant: Instant, guides: Mapping[str, Array], is_due: bool) -> None:
+    def _advance(self, instant: Instant, guides: Mapping[str, Array], sources: Sources, is_due: bool) -> None:
         """An instant that `is_due` has its masks drawn while other views are still being cut."""
         masks: dict[str, Mask | Packed] = {}
         is_held = not isinstance(instant.images, OnDemand)
@@ -203,6 +222,9 @@ class Engine:
 
         self.laps.start()
         check_instant(self._stage, instant, self.next_index)
+        if hinted := [name for name in sources.hints if name in instant.images]:  # a bad one changes nothing
+            odds = self._workers.map(sources.hints.__getitem__, hinted, at_once=FULL_SIZE)
+            sources = sources._replace(hints=dict(zip(hinted, odds, strict=True)))
         shots = shots_of(
             self._stage, instant, {} if isinstance(self._method, Tracker) else guides, self._workers
         )
@@ -218,7 +240,11 @@ class Engine:
         faults |= {name: [Fault.FROZEN] for name, count in repeats.items() if count >= FROZEN_FRAMES}
         usable = [shot for shot in usable if shot.name not in repeats]
         if usable:
-            self._method.advance(usable, self._elapsed_s(instant), np.random.default_rng(instant.index), draw)
+            timed = usable, self._elapsed_s(instant), np.random.default_rng(instant.index), draw
+            if isinstance(self._method, Tracker):
+                self._method.advance(*timed, self._adviser, sources)
+            else:
+                self._method.advance(*timed)
         if self._options.lookahead and is_held:  # the caller may reuse its arrays before they are emitted
             instant = replace(instant, images={name: image.copy() for name, image in instant.images.items()})
         samples = self._method.samples if isinstance(self._method, Tracker) else NO_SAMPLES

@@ -58,6 +58,7 @@ class Sheet:
         self.odds: Array = np.zeros(count, np.float32)  # `evidence`, per superpixel
         self.stirred: Array = np.zeros(count, np.float32)  # the share of `Evidence.stirred`
         self.standing: Array = np.zeros(count, np.float32)  # -1 to 1: see `tracking.standing`
+        self.confirmed: Array | None = None  # 0 to 1: how far a hint speaks for the other views too
         self.refuted: Array = np.zeros(count, bool)  # no subject, by the other views
         self.trust = 1.0  # in the view, which falls while it disagrees with the others
         self.in_sight = True  # whether the subject is in the picture, by the other views

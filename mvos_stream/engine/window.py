@@ -96,6 +96,10 @@ class Window:
             self._left = np.where(self.layers[0].subject, SETTLED, -SETTLED)
         self.layers.append(layer)
 
+    def take_back(self) -> None:
+        """Remove the newest layer, for another of the same instant."""
+        self.layers.pop()
+
     def energy(self) -> Energy:
         """Its nodes are those of the instant that left, then each layer's."""
         parts: list[tuple[Edges, int, int]] = []

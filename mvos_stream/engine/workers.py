@@ -27,6 +27,11 @@ def interruptible(check: Job) -> Iterator[None]:
         _check.reset(token)
 
 
+def check_interruption() -> None:
+    """For a thread that waits on something other than jobs."""
+    _check.get()()
+
+
 class Workers:
     def __init__(self, views: int) -> None:
         self._helpers = min(views, usable_cores()) - 1

@@ -107,18 +107,19 @@ class TakeOutput:
 def segmenter_for(
     take: Take, *, plate: bool = True, strokes: Path | None = None, **options: Any
 ) -> Segmenter:
-    """A segmenter with the take's rig and plates. `options` are `ignore` and the fields of `Options`."""
+    """A segmenter with the take's rig and plates. `options` are `ignore`, `hints` and the fields of `Options`."""
     plates = take.backgrounds if plate else None
     options["one_instant"] = len(take) == 1
     segmenter = segmenter_from_files(take.rig_path, take.whole_rig, take.rig, plates, strokes, **options)
-    check_stroked_frames(take, segmenter.strokes or (), strokes)
+    check_frames(take, segmenter.strokes or (), strokes, "strokes")
+    check_frames(take, segmenter.hints or (), options.get("hints"), "hints")
     return segmenter
 
 
-def check_stroked_frames(take: Take, stroked: Iterable[int], folder: Path | None) -> None:
-    if outside := [index for index in stroked if index not in take.all_indices]:
+def check_frames(take: Take, indices: Iterable[int], folder: Path | None, kind: str) -> None:
+    if outside := [index for index in indices if index not in take.all_indices]:
         raise InputError(
-            f"{folder}: it holds strokes for frame {max(outside)}, "
+            f"{folder}: it holds {kind} for frame {max(outside)}, "
             f"but the take's frames are {take.all_indices[0]} to {take.all_indices[-1]}"
         )
 

@@ -6,7 +6,6 @@ from collections.abc import Callable, Collection, Mapping
 from math import prod
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from mvos_stream.core.arrays import Array, Mask
@@ -15,10 +14,9 @@ from mvos_stream.core.errors import InputError
 from mvos_stream.core.packed import Packed, PackedMasks
 from mvos_stream.core.rig import Rig
 from mvos_stream.media.files import IMAGE_SUFFIXES, camera_named, file_of_camera, files_in
-from mvos_stream.media.images import painted, read_image
+from mvos_stream.media.images import NEARLY_BLACK, check_layer, painted, read_layer
 
 MOST_UNPACKED_BYTES = 400 << 20
-_NEARLY_BLACK = 16  # grey levels; compression leaves this much on black
 
 log = logging.getLogger(__name__)
 
@@ -52,10 +50,7 @@ def _kept(names: Collection[str], rig: Rig, read: Callable[[str], Mask]) -> Mapp
 
 
 def _read(path: Path, camera: Camera) -> Mask:
-    image = read_image(path, cv2.IMREAD_UNCHANGED)
-    if image.shape[2:] != (4,):  # only reading with alpha skips the EXIF orientation
-        image = read_image(path, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
-    mask = _marked(image, camera, str(path))
+    mask = _marked(read_layer(path), camera, str(path))
     if not mask.any():
         log.warning("%s: nothing in it is white, so nothing is ignored", path)
     elif (share := np.count_nonzero(mask) / mask.size) > 0.5:
@@ -65,11 +60,7 @@ def _read(path: Path, camera: Camera) -> Mask:
 
 def _marked(image: Array, camera: Camera, source: str) -> Mask:
     """255 on what is bright in any channel, and not transparent."""
-    is_numeric = isinstance(image, np.ndarray) and image.dtype.kind in "buif"
-    if not is_numeric or image.ndim < 2 or image.shape[2:] not in ((), (1,), (3,), (4,)):
-        raise InputError(
-            f"camera {camera.name}: {source} must be an array of height x width, with 1, 3 or 4 channels"
-        )
+    check_layer(image, f"camera {camera.name}: {source}")
     camera.check_size((image.shape[1], image.shape[0]), source)
     if not np.isfinite(image).all():
         raise InputError(f"camera {camera.name}: {source} holds NaN or infinity")
@@ -77,7 +68,7 @@ def _marked(image: Array, camera: Camera, source: str) -> Mask:
     visible = painted(channels[..., 3]) if channels.shape[2] == 4 else np.True_
     level = channels[..., :3].max(axis=2) * visible
     peak = float(level.max())
-    marked = level > (0.5 if peak <= 1 else max(peak / 2, _NEARLY_BLACK))
+    marked = level > (0.5 if peak <= 1 else max(peak / 2, NEARLY_BLACK))
     if not marked.any() and not visible.all():  # a mask that is stored as alpha alone
         marked = visible
     return np.ascontiguousarray(marked, np.uint8) * np.uint8(255)

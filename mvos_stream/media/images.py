@@ -16,6 +16,7 @@ from mvos_stream.core.image_headers import image_size, is_jpeg, without_exif
 from mvos_stream.media.files import JPEG_SUFFIXES, written_whole
 from mvos_stream.media.orientation import HEADER_BYTES, orientation_of
 
+NEARLY_BLACK = 16  # grey levels; compression leaves this much on black
 _DEEP_COLOUR = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
 
 
@@ -83,6 +84,20 @@ def read_view(path: Path, camera: Camera) -> Image:
     image = read_image(path)
     camera.check_image(image, str(path))
     return image
+
+
+def read_layer(path: Path) -> Array:
+    """A mask or the like, with the depth and channels that it was saved with."""
+    image = read_image(path, cv2.IMREAD_UNCHANGED)
+    if image.shape[2:] == (4,):
+        return image
+    return read_image(path, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)  # which heeds the EXIF orientation
+
+
+def check_layer(image: Array, source: str) -> None:
+    is_numeric = isinstance(image, np.ndarray) and image.dtype.kind in "buif" and image.size
+    if not is_numeric or image.ndim < 2 or image.shape[2:] not in ((), (1,), (3,), (4,)):
+        raise InputError(f"{source} must be an array of height x width, with 1, 3 or 4 channels")
 
 
 def painted(alpha: Array) -> Array:

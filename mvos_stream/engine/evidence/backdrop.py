@@ -74,6 +74,14 @@ class Backdrop:
         self.image.reshape(-1, 3)[cells.at] = pixels.colour[..., None] >> np.array([0, 8, 16], np.uint32)
         self._note(cells.corner, cells.side)
 
+    def teach(self, pixels: Pixels, cells: Cells, is_set: Array, is_mistaken: Array) -> None:
+        """Take the pixels that are known to show the set, and distrust those where it holds the subject."""
+        assert self.trust is not None
+        known = self.read(cells).pixels.colour
+        self.take(pixels._replace(colour=np.where(is_set, pixels.colour, known)), cells)
+        self.trust[cells.unpack(is_mistaken)] = 0
+        self.trust[cells.unpack(is_set)] = 1
+
     def slip(self, matrix: Array) -> None:
         self.image, self._probes = slipped(self.image, matrix), None
         if self.trust is not None:

@@ -16,6 +16,9 @@ from mvos_stream.engine.features.dense import Described, Detail, describe
 from mvos_stream.engine.features.words import Vocabulary
 from mvos_stream.engine.freezing import is_blank
 from mvos_stream.engine.graph.solver import minimise
+from mvos_stream.engine.hints.advice import Answer, Prior, Question, awaited
+from mvos_stream.engine.hints.hint import Hint
+from mvos_stream.engine.hints.vetting import vetted
 from mvos_stream.engine.learned import Learned
 from mvos_stream.engine.patch import NO_PATCH, Patch
 from mvos_stream.engine.photographs.carry import Cut, carry
@@ -36,15 +39,22 @@ from mvos_stream.engine.workers import FULL_SIZE, Workers
 DETAIL = Detail(superpixels=1000, stride=2)  # of the whole picture; those near the hull are drawn again
 PALETTE_VIEWS = 12
 MOST_TRACKED = 40  # a first instant of more views is taken for photographs, unless more are known to follow
+REFUTED = 0.05  # a hint may cost so much of the agreement with the hull
 NOTHING_FOUND = Cut(NO_PATCH, 0.5)  # an empty stage and a missed subject look alike
 
 
 class Album:
     def __init__(
-        self, stage: Stage, instant: Instant, guides: Mapping[str, Array], plates: Learned, workers: Workers
+        self,
+        stage: Stage,
+        instant: Instant,
+        guides: Mapping[str, Array],
+        hints: Answer,
+        plates: Learned,
+        workers: Workers,
     ) -> None:
         self._stage, self._instant, self._guides = stage, instant, guides
-        self._plates, self._workers = plates, workers
+        self._hints, self._plates, self._workers = hints, plates, workers
         self._known: tuple[Shape, Palette, Vocabulary] | None = None
         self.samples = NO_SAMPLES  # of the subject, once it is found
         self.names = [name for name in stage.lenses if name in instant.images]
@@ -88,12 +98,27 @@ class Album:
         self._learn(searches, 0, rng)
 
     def cut(self, shot: Shot) -> Cut:
-        """Threads may call it at once."""
+        """Threads may call it at once, and so they may `cut_with_hint`."""
+        return self._carry(shot, {})
+
+    def cut_with_hint(self, shot: Shot, frame: Image, prior: Prior | None) -> Cut:
+        """With the user's hint, or else the model's, unless the hull refutes it."""
+        own, hints = self.cut(shot), self._hints
+        if prior and shot.name not in hints and own.patch.mask.size:
+            mask = _whole(shot, own.patch) & 1
+            question = Question(self._instant.index, [shot], [frame], [mask], self._stage.volume, True)
+            hints = awaited(prior.ask(question))
+        if shot.name not in hints:
+            return own
+        hinted = self._carry(shot, {shot.name: hints[shot.name]})
+        return own if hinted.agreement < own.agreement - REFUTED else hinted
+
+    def _carry(self, shot: Shot, hints: Answer) -> Cut:
         if self._known is None:
             return NOTHING_FOUND
         shape, palette, vocabulary = self._known
         rng = np.random.default_rng(self._instant.index)
-        (view,), _ = self._describe([shot], DETAIL, vocabulary, ALONE, rng)
+        (view,), _ = self._describe([shot], hints, DETAIL, vocabulary, ALONE, rng)
         return carry(view, shape, palette)
 
     @cached_property
@@ -109,7 +134,9 @@ class Album:
         with suppress(InputError):  # these views share no volume
             if len(shots) >= 2:
                 volume = self._stage.volume_of(shots)
-                views, _ = self._describe(shots, search.DETAIL, None, self._workers, rng)
+                given = [Hint(shot, self._hints[shot.name]) for shot in shots if shot.name in self._hints]
+                hints = {hint.shot.name: hint.odds for hint in vetted(given, volume, rng)}
+                views, _ = self._describe(shots, hints, search.DETAIL, None, self._workers, rng)
                 layer, points = search.search(views, volume, None, self._workers, rng)
                 layer.label(minimise(layer.energy))
                 patches = self._workers.map(outline, layer.sheets)
@@ -134,7 +161,7 @@ class Album:
         directions = np.array([grid.direction_to(one.shot) for one in silhouettes])
         chosen = [silhouettes[n] for n in spread(directions, PALETTE_VIEWS, np.ones(len(directions)))]
         shots = [one.shot for one in chosen]
-        views, vocabulary = self._describe(shots, DETAIL, None, self._workers, rng)
+        views, vocabulary = self._describe(shots, {}, DETAIL, None, self._workers, rng)
         seen = self._workers.map(lambda view, shot: near_hull(view, shape, shape.trace(shot)), views, shots)
         subjects = [
             view.sheet.regions.mean_of(one.mask) / 255 for view, one in zip(seen, chosen, strict=True)
@@ -146,15 +173,16 @@ class Album:
     def _describe(
         self,
         shots: Sequence[Shot],
+        hints: Answer,
         detail: Detail,
         vocabulary: Vocabulary | None,
         workers: Workers,
         rng: np.random.Generator,
     ) -> tuple[list[Described], Vocabulary]:
-        """With what plates, ignore masks and strokes say."""
+        """With what plates, ignore masks, hints and strokes say."""
         views, vocabulary = describe(shots, detail, vocabulary, workers, rng, self._stage.superpixels)
         sheets = [view.sheet for view in views]
-        add_known(sheets, list(map(self._change, shots)), self._stage.volume, rng)
+        add_known(sheets, list(map(self._change, shots)), hints, self._stage.volume, rng)
         return views, vocabulary
 
     def _change(self, shot: Shot) -> Array | None:

@@ -10,6 +10,7 @@ from mvos_stream.core.listing import some_of
 from mvos_stream.core.packed import Packed
 from mvos_stream.engine.enlarge import enlarge
 from mvos_stream.engine.freezing import is_blank
+from mvos_stream.engine.hints.advice import Prior
 from mvos_stream.engine.patch import NO_PATCH
 from mvos_stream.engine.photographs.album import Album
 from mvos_stream.engine.photographs.carry import Cut
@@ -22,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 def cut_all(
-    album: Album, finish: Finish, workers: Workers
+    album: Album, prior: Prior | None, finish: Finish, workers: Workers
 ) -> tuple[dict[str, Mask | Packed], dict[str, float], dict[str, list[Fault]]]:
     """Masks, confidences and faults, by camera."""
     names, unseen, done = album.names, set(), count(1)
@@ -30,7 +31,7 @@ def cut_all(
     def one(name: str) -> tuple[Mask | Packed, float, list[Fault]]:
         frame, shot = album.read(name)
         blank = is_blank(shot.image)
-        cut = Cut(NO_PATCH, 0.0) if blank else album.cut(shot)
+        cut = Cut(NO_PATCH, 0.0) if blank else album.cut_with_hint(shot, frame, prior)
         if not cut.in_sight:
             unseen.add(name)
         mask = finish(name, enlarge(cut.patch, shot.lens.raster, frame), frame)

@@ -10,6 +10,7 @@ from mvos_stream.engine.evidence.plate import Plate
 from mvos_stream.engine.evidence.seed import Seed
 from mvos_stream.engine.features.cells import Cells
 from mvos_stream.engine.features.pixels import Pixels
+from mvos_stream.engine.hints.hint import Hint
 from mvos_stream.engine.patch import Patch
 from mvos_stream.engine.refine import Refinement
 from mvos_stream.engine.sheet import Shot
@@ -55,6 +56,9 @@ class Cues(Protocol):
 
     def begin(self, shot: Shot, subject: Mask) -> None:
         """Take note of a subject that the search has found."""
+
+    def teach(self, hint: Hint) -> None:
+        """Take note of where a hint has the subject, in this frame or an earlier one."""
 
     def learn(
         self, sight: Sight, patch: Patch, subject: Mask, masked: Array, claimed: Array, clock: Clock

@@ -1,6 +1,6 @@
 """When tracking calls on the search, and what it tells it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +22,7 @@ from mvos_stream.engine.workers import Workers
 
 RETRY_S = 1.0  # between searches for a subject that moving cameras have lost
 CHECK_S = 0.3  # between checks for motion that the search has overlooked
+COVERED, COVERED_IF_TAUGHT = 0.2, 0.01  # the masks are right if they hold this share of what stirs
 
 
 class Found(NamedTuple):
@@ -42,6 +43,7 @@ class Finder:
         shots: Sequence[Shot],
         views: Sequence[View],
         anyone: bool,
+        hinted: Mapping[str, Array],
         elapsed_s: float,
         rng: np.random.Generator,
     ) -> Found | None:
@@ -51,7 +53,7 @@ class Finder:
         stirring = self._overlooked(shots, views, elapsed_s, rng)
         if stirring is None and not self._is_due(views, anyone):
             return None
-        layer, points = self._search(shots, views, stirring, rng)
+        layer, points = self._search(shots, views, stirring, hinted, rng)
         self._searched_s = 0.0
         if not len(points):
             if stirring is not None:
@@ -83,12 +85,21 @@ class Finder:
         self._unchecked_s += elapsed_s
         if self.searched_again or len(stirrings) < max(len(views), 2) or self._unchecked_s < CHECK_S:
             return None
-        points = overlooked(shots, stirrings, [view.subject for view in views], self._stage.volume, rng)
+        is_taught = any(isinstance(view.cues, FixedCues) and view.cues.is_taught for view in views)
+        covered = COVERED_IF_TAUGHT if is_taught else COVERED
+        points = overlooked(
+            shots, stirrings, [view.subject for view in views], covered, self._stage.volume, rng
+        )
         self._unchecked_s, self.searched_again = 0.0, points is not None
         return points
 
     def _search(
-        self, shots: Sequence[Shot], views: Sequence[View], stirring: Array | None, rng: np.random.Generator
+        self,
+        shots: Sequence[Shot],
+        views: Sequence[View],
+        stirring: Array | None,
+        hinted: Mapping[str, Array],
+        rng: np.random.Generator,
     ) -> tuple[Layer, Array]:
         described, _ = describe(shots, search.DETAIL, None, self._workers, rng, self._stage.superpixels)
         changes = (
@@ -98,17 +109,23 @@ class Finder:
             for shot, view in zip(shots, views, strict=True)
         )
         volume = self._stage.volume_for(shots)
-        add_known([one.sheet for one in described], changes, volume, rng)
+        add_known([one.sheet for one in described], changes, hinted, volume, rng)
         return search.search(described, volume, stirring, self._workers, rng)
 
 
 def add_known(
-    sheets: Sequence[Sheet], changes: Iterable[Array | None], volume: Volume, rng: np.random.Generator
+    sheets: Sequence[Sheet],
+    changes: Iterable[Array | None],
+    hinted: Mapping[str, Array],
+    volume: Volume,
+    rng: np.random.Generator,
 ) -> None:
-    """Give whole sheets their log-odds of change against a backdrop, and what the user has marked."""
+    """Give whole sheets their log-odds of change against a backdrop, their hints, and what the user has marked."""
     for sheet, change in zip(sheets, changes, strict=True):
         if change is not None:
             sheet.evidence += change
+        if (hint := hinted.get(sheet.shot.name)) is not None:
+            sheet.evidence += hint
         if sheet.shot.lens.ignored is not None:
             sheet.evidence[sheet.shot.lens.ignored] = -SUREST
     if any(sheet.shot.guide is not None for sheet in sheets):

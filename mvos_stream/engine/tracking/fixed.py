@@ -16,6 +16,7 @@ from mvos_stream.engine.features.cells import Cells
 from mvos_stream.engine.features.grids import cells_near, count_near, grow
 from mvos_stream.engine.features.pixels import Pixels, words_of
 from mvos_stream.engine.features.raster import Raster
+from mvos_stream.engine.hints.hint import Hint
 from mvos_stream.engine.patch import Patch
 from mvos_stream.engine.refine import Refinement
 from mvos_stream.engine.sheet import Shot
@@ -41,6 +42,7 @@ REFINEMENT = Refinement(
 LIVELY = 0.1  # from this liveliness on, the seed is confined to what has changed
 SEED_S = 0.04  # beside a lively subject, the seed fades within this time
 FIRST_TRUST, FIRST_HALO_PX = 0.3, 4  # in a searched frame as the backdrop, this far from the seed
+TAUGHT_HALO_PX = 2
 
 
 class FixedCues:
@@ -51,6 +53,7 @@ class FixedCues:
         self._raster, self.backdrop = raster, backdrop
         self.seed: Seed | None = None
         self.stirring: Stirring | None = None  # gathered while the seed holds, or nothing is found
+        self.is_taught = False  # whether the seed is a hint
         self.plate = Plate(raster, CELL, backdrop) if backdrop.trust is None else None
         self._motion: Motion | None = None
         self._movement: Movement | None = None  # of the instant in hand
@@ -109,7 +112,22 @@ class FixedCues:
         if (trust := self.backdrop.trust) is not None:
             self._motion = Motion(shot.image, Cells.of(self._raster, CELL))
             self.seed, self.stirring = Seed(subject, words_of(shot.image, 1)), Stirring(self._raster.shape)
+            self.is_taught = False
             trust[:] = np.maximum(trust, FIRST_TRUST * (grow(subject, FIRST_HALO_PX) == 0))
+
+    def teach(self, hint: Hint) -> None:
+        if self.plate:
+            return
+        backdrop, image, cells = self.backdrop, hint.shot.image, Cells.of(self._raster, CELL)
+        backdrop.watch(image, cells_near(hint.mask, CELL), CELL)
+        pixels = Pixels.read(image, cells, self.gains(cells), BLEED_PX)
+        is_set, is_subject = (cells.pack(grow(one, TAUGHT_HALO_PX)) for one in (hint.possible, hint.mask))
+        backdrop.teach(
+            pixels, cells, is_set == 0, (is_subject > 0) & ~change(pixels, backdrop.read(cells)).differs
+        )
+        self.seed = Seed(hint.mask, words_of(image, 1))
+        self.is_taught = True
+        self.stirring = self.stirring if hint.by_model else None  # the user knows what the subject is
 
     def learn(
         self, sight: Sight, patch: Patch, subject: Mask, masked: Array, claimed: Array, clock: Clock

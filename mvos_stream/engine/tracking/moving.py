@@ -14,6 +14,7 @@ from mvos_stream.engine.features.grids import grow
 from mvos_stream.engine.features.pixels import Pixels, words_of
 from mvos_stream.engine.features.superpixels import superpixels
 from mvos_stream.engine.features.tone import tones
+from mvos_stream.engine.hints.hint import Hint
 from mvos_stream.engine.patch import Patch
 from mvos_stream.engine.refine import Refinement
 from mvos_stream.engine.sheet import Shot
@@ -94,6 +95,9 @@ class MovingCues:
         self._keyframes, self._searched_s, self._activity = None, 0.0, 0.0
         self.seed = Seed(subject, words_of(shot.image, 1))
         self._keep(shot, subject)
+
+    def teach(self, hint: Hint) -> None:
+        self.seed = Seed(hint.mask, words_of(hint.shot.image, 1))
 
     def learn(
         self, sight: Sight, patch: Patch, subject: Mask, masked: Array, claimed: Array, clock: Clock

@@ -36,6 +36,8 @@ def carry_standing(sheet: Sheet, before: Sheet, flow_links: Links, elapsed_s: fl
 
 def hear(sheet: Sheet, dissent: Array, anchors: Array, staged: Array) -> None:
     """Enter the samples' verdict in a sheet. Rays of a view that is not trusted tell little about it."""
+    if sheet.confirmed is not None:
+        dissent = dissent * (1 - sheet.confirmed)
     sheet.anchors = _hear(
         dissent, anchors, staged, sheet.stirred, sheet.alike, sheet.trust, AGREED, HIDDEN,
         sheet.standing, sheet.explained, sheet.refuted, sheet.bias,

@@ -11,6 +11,8 @@ from mvos_stream.core.laps import Laps
 from mvos_stream.engine.corrections.corrections import Corrections
 from mvos_stream.engine.evidence.backdrop import Backdrop
 from mvos_stream.engine.evidence.colours import SUBJECT
+from mvos_stream.engine.hints.advice import Adviser, Sources
+from mvos_stream.engine.hints.hint import Hint
 from mvos_stream.engine.learned import Learned, Memory
 from mvos_stream.engine.lens import Lens
 from mvos_stream.engine.links.samples import all_in
@@ -56,13 +58,29 @@ class Tracker:
         """A copy, or a result would keep all the samples of its instant alive."""
         return self.corrections.samples(self._points)[:MOST_SAMPLES].copy()
 
-    def advance(self, shots: Sequence[Shot], elapsed_s: float, rng: np.random.Generator, draw: Draw) -> None:
+    def advance(
+        self,
+        shots: Sequence[Shot],
+        elapsed_s: float,
+        rng: np.random.Generator,
+        draw: Draw,
+        adviser: Adviser,
+        sources: Sources,
+    ) -> None:
         """Add an instant to the window, and cut. Each outline of a tracked view goes to `draw` at once."""
         views = [self._view_for(shot) for shot in shots]
+        drawn: Draw = (lambda shot, patch: None) if self.corrections else draw
+        hints = adviser.at_hand(shots, sources, rng)
+        was_searched = self._track(shots, views, hints, elapsed_s, rng, drawn)
+        hints = hints if was_searched else []  # a search takes them only as leads
+        if adviser.has_prior:
+            doubt = None if was_searched else _doubt(views, self._window.layers[-1])
+            hints += adviser.ask_if_due(shots, [view.subject for view in views], sources, doubt)
+            self._laps.end("prior")
+        if hints:
+            self._track_again(shots, views, hints, was_searched, rng, drawn)
         if not self.corrections:
-            self._track(shots, views, elapsed_s, rng, draw)
             return
-        self._track(shots, views, elapsed_s, rng, lambda shot, patch: None)
         layer, tracked = self._window.layers[-1], list(map(View.tracked, views, shots, strict=True))
         mends = self.corrections.advance(tracked, self._points, elapsed_s, rng)
         for sheet, mend in zip(layer.sheets, mends, strict=True):
@@ -96,25 +114,48 @@ class Tracker:
         }
 
     def _track(
-        self, shots: Sequence[Shot], views: Sequence[View], elapsed_s: float, rng: np.random.Generator,
-        draw: Draw,
-    ) -> None:  # fmt: skip
-        found = self._finder.search_if_due(shots, views, bool(len(self._points)), elapsed_s, rng)
+        self, shots: Sequence[Shot], views: Sequence[View], hints: Sequence[Hint], elapsed_s: float,
+        rng: np.random.Generator, draw: Draw,
+    ) -> bool:  # fmt: skip
+        """Returns whether the instant was searched."""
+        hinted = {hint.shot.name: hint.odds for hint in hints if hint.shot in shots}
+        found = self._finder.search_if_due(shots, views, bool(len(self._points)), hinted, elapsed_s, rng)
         if found is not None:
             self._begin(found, shots, views)
             self._laps.end("search")
-            return
+            return True
         if self._stage.volume.floor is None and not self._floor_sought and len(shots) > 1:
             self._floor_sought = True
             if (plane := find_floor(shots, self._stage.volume)) is not None:
                 self._stage.lay_floor(plane)
             self._laps.end("search")
+        self._teach(hints)
         self._clock.tick(elapsed_s)
         # With plates the first instant has no colours to go on, so it is tracked again with those it teaches.
         for _ in range(1 if self._window.layers else FIRST_ROUNDS):
-            layer = self._look(shots, views)
+            layer = self._look(shots, views, self._window.newest)
             self._cut(layer, views, rng)
-            self._settle(layer, views, draw)
+            self._clock.follow(*self._settle(layer, views, draw))
+        return False
+
+    def _track_again(
+        self, shots: Sequence[Shot], views: Sequence[View], hints: Sequence[Hint], was_searched: bool,
+        rng: np.random.Generator, draw: Draw,
+    ) -> None:  # fmt: skip
+        """The newest instant anew, free of the labels that it had without the hints."""
+        for hint in hints if was_searched else ():
+            if hint.shot in shots:
+                view = self._views[hint.shot.name]
+                mask = np.where(hint.odds == 0, view.subject, 255 * hint.mask)
+                view.begin(hint.shot, Patch(0, 0, mask, hint.shot.image))
+        self._teach(hints)
+        self._window.take_back()
+        layer = self._look(shots, views, None)
+        self._cut(layer, views, rng)
+        self._settle(layer, views, draw)
+
+    def _teach(self, hints: Sequence[Hint]) -> None:
+        self._workers.map(lambda hint: self._views[hint.shot.name].teach(hint), hints)
 
     def _outline(self, sheet: Sheet) -> Patch:
         if sheet.anchors is None:
@@ -142,12 +183,12 @@ class Tracker:
         for view, patch in zip(views, self._patches, strict=True):
             if found.was_overlooked and (trust := view.cues.backdrop.trust) is not None:
                 trust[patch.box][patch.mask > 0] = 0  # the subject was learned as backdrop
-        self._workers.map(View.begin, views, found.layer.sheets, self._patches)
+        self._workers.map(View.begin, views, shots, self._patches)
         self._statues = Statues(found.points[:STATUE_POINTS], shots, views, self._stage.volume)
 
-    def _look(self, shots: Sequence[Shot], views: Sequence[View]) -> Layer:
+    def _look(self, shots: Sequence[Shot], views: Sequence[View], before: Layer | None) -> Layer:
         """Each view's sheet, linked to the instant before."""
-        clock, before = self._clock, self._window.newest
+        clock = self._clock
         pairs = zip(shots, views, strict=True)
         witnesses = [(shot, view.unchanged) for shot, view in pairs if view.trust > TRUSTED]
         recoloured = {view for view in views if view.wants_colours(clock.elapsed_s)}
@@ -168,8 +209,8 @@ class Tracker:
         self._laps.end("evidence")
         return layer
 
-    def _settle(self, layer: Layer, views: Sequence[View], draw: Draw) -> None:
-        """Cut the pixels, and learn from the masks."""
+    def _settle(self, layer: Layer, views: Sequence[View], draw: Draw) -> tuple[int, int]:
+        """Cut the pixels, and learn from the masks. Returns the summed counts of `View.learn`."""
         clock, costs = self._clock, [len(sheet.regions) for sheet in layer.sheets]
 
         def learn(view: View, sheet: Sheet, patch: Patch) -> tuple[int, int]:
@@ -182,12 +223,12 @@ class Tracker:
         )
         self._patches = [patch for patch, _ in settled]
         moved, watched = zip(*(counts for _, counts in settled), strict=True)
-        clock.follow(sum(moved), sum(watched))
         anyone = any(patch.mask.size for patch in self._patches)
         self._health.examine(layer, views, self._points, anyone, clock.elapsed_s)
         if self._statues:
             self._statues.watch(views)
         self._laps.end("outline")
+        return sum(moved), sum(watched)
 
     def _cut(self, layer: Layer, views: Sequence[View], rng: np.random.Generator) -> None:
         verdict = judge(layer, _odds(layer), np.array([view.trust for view in views]), self._sampler, rng)
@@ -218,6 +259,15 @@ def _mean_colours(views: Sequence[View]) -> Array | None:
     """Of the subject, or None if no view has counted any."""
     total = sum((view.colours.counts[SUBJECT] for view in views[1:]), views[0].colours.counts[SUBJECT])
     return total / len(views) if total.max() else None
+
+
+def _doubt(views: Sequence[View], layer: Layer) -> float:
+    """The share of the subject that rests on weak evidence, or that the other views do not explain."""
+    weak, area = np.sum([view.weakly_held() for view in views], axis=0)
+    unexplained = 1 - np.mean(
+        [sheet.confidence(bool(view.size), True) for view, sheet in zip(views, layer.sheets, strict=True)]
+    )
+    return float(max(min(weak / (area + 1), 1), unexplained))
 
 
 def _odds(layer: Layer) -> Array:

@@ -13,9 +13,12 @@ from mvos_stream.engine.evidence.colours import Colours
 from mvos_stream.engine.evidence.shadows import FloorLight
 from mvos_stream.engine.features.back_end import BackEnd
 from mvos_stream.engine.features.cells import Cells
+from mvos_stream.engine.features.grids import cells_near
 from mvos_stream.engine.features.pixels import Pixels
 from mvos_stream.engine.features.tone import tones
 from mvos_stream.engine.graph.energy import join_links
+from mvos_stream.engine.hints.example import Example
+from mvos_stream.engine.hints.hint import DOUBTED, SURE, Hint
 from mvos_stream.engine.kernel import kernel
 from mvos_stream.engine.links.adjacent import adjacent, by_likeness
 from mvos_stream.engine.links.flow import flow
@@ -32,6 +35,7 @@ BORDER_STRIDE = 2  # borders between superpixels are measured on every so-many-t
 LINK_HALF_LIFE_S = 0.25  # time links weaken across a gap
 RECOLOUR_S = 0.12  # between updates of colours that are settled
 BRIDGED = 0.4  # the mean quality of flow, where the subject seems to be, below which SIFT is asked too
+YIELD = 0.5
 SIFT_PIXELS = 8_000  # it costs several ms even so
 
 
@@ -44,6 +48,7 @@ class View:
         self.trust = 1.0  # falls while the view disagrees with the others
         self.subject: Mask = np.zeros(raster.shape, np.uint8)  # the latest mask
         self.sight: Sight
+        self.example: Example | None = None
         self._is_searched = False  # whether `sight` is older than `subject`
         self._coloured_s = 0.0  # ago
         self.occupied = np.zeros(raster.grid(CELL), bool)
@@ -62,9 +67,14 @@ class View:
 
     def look(self, shot: Shot, points: Array, no_shadow: Callable[[Cells], Array], clock: Clock) -> Sheet:
         """`points` are where the subject last was, and `no_shadow` gives `FloorLight.odds`."""
+        hinted = self.example.say(shot.image) if self.example else None
+        if hinted is None:
+            self.example = None
+        else:
+            self.occupied = self.occupied | cells_near(hinted > 0, CELL)
         candidates = self.cues.watch(shot, self.occupied, points, clock)
         read = Cells.of(self._raster, CELL, candidates)
-        self._read(shot, read, no_shadow(read), clock)
+        self._read(shot, read, no_shadow(read), hinted, clock)
         evidence, backdrop = self.sight.evidence, self.cues.backdrop
         cells = Cells.of(self._raster, CELL, hopeful_cells(read, evidence, self.occupied))
         regions = self._superpixels(
@@ -73,6 +83,8 @@ class View:
         per_pixel, odds, stirred = pool(read, evidence, regions)
         sheet = Sheet(shot, shot.image, regions, adjacent(regions, BORDER_STRIDE), per_pixel)
         sheet.odds, sheet.stirred, sheet.behind = odds, stirred, Behind(backdrop.image, backdrop.trust)
+        if hinted is not None and self.example and self.example.is_vetted:
+            sheet.confirmed = np.clip(regions.mean_of(hinted) - DOUBTED, 0, 1)
         sheet.links = by_likeness(sheet.touching, regions, regions, SMOOTH, LIGHTNESS, CONTRAST)
         return sheet
 
@@ -91,11 +103,18 @@ class View:
                 links, regions, before.regions, weight, LIGHTNESS, CONTRAST, by_area=True
             )
 
-    def begin(self, sheet: Sheet, patch: Patch) -> None:
+    def begin(self, shot: Shot, patch: Patch) -> None:
         """Start from a mask that the search has found."""
         self.subject, self.occupied = _lay_out(*patch[:3], self._raster.shape, CELL)
-        self.cues.begin(sheet.shot, self.subject)
+        self.cues.begin(shot, self.subject)
+        self.example = None
         self._is_searched = True
+
+    def teach(self, hint: Hint) -> None:
+        self.cues.teach(hint)
+        self.example = Example(hint)
+        self.trust = 1.0
+        self._coloured_s = RECOLOUR_S
 
     def learn(self, sheet: Sheet, patch: Patch, clock: Clock) -> tuple[int, int]:
         """Returns the counts of `Cues.learn`."""
@@ -111,6 +130,11 @@ class View:
         )
         self.clutter.observe(sight.change, cells, masked, refuted, self.cues.watches_all, clock.elapsed_s)
         return self.cues.learn(sight, patch, self.subject, masked, claimed, clock)
+
+    def weakly_held(self) -> tuple[int, int]:
+        """How many pixels have a label that their own evidence hardly backs, and how many are subject."""
+        odds, masked = self.sight.evidence.odds, self.sight.cells.pack(self.subject) > 0
+        return np.count_nonzero(np.where(masked, odds < 1, odds > 0.5)), np.count_nonzero(masked)
 
     def tracked(self, shot: Shot) -> Tracked:
         if self._is_searched:
@@ -129,7 +153,7 @@ class View:
         if all_views is not None or (seeded is not None and seeded.any()):
             self.colours.update(all_views, seeded, self.cues.scene_words(shot.image, CELL)[~self.occupied])
 
-    def _read(self, shot: Shot, cells: Cells, no_shadow: Array, clock: Clock) -> None:
+    def _read(self, shot: Shot, cells: Cells, no_shadow: Array, hinted: Array | None, clock: Clock) -> None:
         """Sum the cues of the pixels into `sight`."""
         pixels, colours = Pixels.read(shot.image, cells, self.cues.gains(cells), BLEED_PX), self.colours
         known, motion = self.cues.weigh(shot, pixels, cells, colours.odds, clock)
@@ -140,6 +164,11 @@ class View:
         self.sight = Sight(shot, cells, pixels, known, changed, evidence)
         self.cues.amend(self.sight, colours.odds, clock)
         odds, stirred, vouched = evidence
+        if hinted is not None:
+            said = cells.pack(hinted)
+            odds[:] = odds * (1 - YIELD / SURE * abs(said)) + said
+            stirred &= said > -DOUBTED
+            vouched[:] = (vouched & (said > -DOUBTED)) | (said > DOUBTED)
         if shot.lens.ignored is not None:
             ignored = cells.pack(shot.lens.ignored.view(np.uint8)) > 0
             odds[ignored], stirred[ignored], vouched[ignored] = -SUREST, False, False

@@ -46,6 +46,7 @@ class Review:
         *,
         strokes: Path,
         ignore: Path,
+        hints: Path | None = None,
         causal: bool = False,
         plate: bool = True,
         **options: Any,
@@ -57,10 +58,12 @@ class Review:
         self._take, self._ignore = take, ignore
         with ExitStack() as stack:
             # It is given no frames: it judges options and boxes.
-            self._judge = stack.enter_context(segmenter_for(take, plate=plate, **options))
+            self._judge = stack.enter_context(segmenter_for(take, plate=plate, hints=hints, **options))
             copies = stack.enter_context(TemporaryDirectory(prefix="mvos-", ignore_cleanup_errors=True))
             self._strokes = StrokeCopies(take, strokes, Path(copies))
-            settings = Settings(Options(**options), plate, self._strokes.read(), ignored_in(ignore, take))
+            settings = Settings(
+                Options(**options), plate, self._strokes.read(), ignored_in(ignore, take), self._judge.hints
+            )
             self._store = Store()
             stack.callback(self._store.close)
             self._timeline = Timeline(frame_numbers(take), take.rig.names, self._store)

@@ -8,7 +8,7 @@ from pathlib import Path
 from mvos_stream.core.arrays import Image, Mask
 from mvos_stream.core.errors import InputError
 from mvos_stream.core.options import Options
-from mvos_stream.jobs.segment import check_stroked_frames, segmenter_for
+from mvos_stream.jobs.segment import check_frames, segmenter_for
 from mvos_stream.media.files import IMAGE_SUFFIXES, files_in, written_whole
 from mvos_stream.media.ignore import load_ignored
 from mvos_stream.media.strokes import check_strokes, stroke_files, strokes_in
@@ -24,10 +24,11 @@ class Settings:
     plate: bool
     strokes: Strokes
     ignored: Mapping[str, Mask]
+    hints: Mapping[int, Mapping[str, Mask]] | None
 
     def segmenter(self, take: Take) -> Segmenter:
         segmenter = segmenter_for(take, plate=self.plate, **asdict(self.options))
-        segmenter.strokes = self.strokes
+        segmenter.strokes, segmenter.hints = self.strokes, self.hints
         segmenter.set_ignore(self.ignored)
         return segmenter
 
@@ -43,7 +44,7 @@ class StrokeCopies:
         take = self._take
         files = stroke_files(self._folder, take.rig, take.whole_rig) if self._folder.exists() else {}
         files = {index: paths for index, paths in files.items() if only in (None, index)}
-        check_stroked_frames(take, files, self._folder)
+        check_frames(take, files, self._folder, "strokes")
         return {
             index: strokes_in({name: self._copy(name, path) for name, path in paths.items()})
             for index, paths in files.items()

@@ -35,7 +35,7 @@ def open_setup(
     size: tuple[int, int] | None = None,
     **options: Any,
 ) -> Setup:
-    """From a node's files. `options` are `ignore` and the fields of `Options`."""
+    """From a node's files. `options` are `ignore`, `hints` and the fields of `Options`."""
     whole = Rig.load(rig, size)
     chosen = whole if cameras is None else whole.select(cameras)
     plates = {} if background is None else dict(load_plates(background, chosen))
@@ -79,7 +79,9 @@ def _loop(node: Node, performer: Performer | None, doors: Doors) -> None:
     for source in (doors.frames.socket, doors.masks.socket, ear):
         poller.register(source, zmq.POLLIN)
     running: tuple[Job | Order, Future[Outcome]] | None = None
-    with bell, ear, ThreadPoolExecutor(1, "engine") as engine:
+    with bell, ear, ThreadPoolExecutor(1, "engine") as engine, ExitStack() as stack:
+        if performer:
+            stack.callback(performer.break_off)
         while True:
             poller.poll(_TICK_MS)
             now = time.monotonic()

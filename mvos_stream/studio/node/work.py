@@ -1,5 +1,6 @@
 """The engine's side of the node: what it is asked to do, and doing it."""
 
+from concurrent.futures import CancelledError
 from dataclasses import dataclass, field, replace
 
 from mvos_stream.core.arrays import Image
@@ -7,7 +8,7 @@ from mvos_stream.core.camera import Pose
 from mvos_stream.core.errors import InputError
 from mvos_stream.core.instant import Instant, Result
 from mvos_stream.core.laps import Laps, spent_since
-from mvos_stream.engine.workers import Workers
+from mvos_stream.engine.workers import Workers, interruptible
 from mvos_stream.studio.node.brushing import Stroke
 from mvos_stream.studio.node.orders import Order
 from mvos_stream.studio.node.setup import Setup
@@ -60,11 +61,23 @@ class Performer:
         self._setup, self._segmenter = setup, setup.segmenter
         self._decoders = Workers(len(self._segmenter.rig.cameras))
         self._held: dict[int, Job] = {}  # by index, those whose results the lookahead holds back
+        self._is_stopping = False
 
     def perform(self, task: Job | Order) -> Outcome:
         if isinstance(task, Order):
             return self._obey(task)
-        return Outcome(self._wrap(self._segmenter.flush())) if task.moment is None else self._segment(task)
+        if task.moment is None:
+            return Outcome(self._wrap(self._segmenter.flush()))
+        with interruptible(self._check):
+            return self._segment(task)
+
+    def break_off(self) -> None:
+        """From any thread, as the node stops: a lossless instant may be waiting for the prior."""
+        self._is_stopping = True
+
+    def _check(self) -> None:
+        if self._is_stopping:
+            raise CancelledError
 
     def close(self) -> None:
         self._decoders.close()
@@ -90,7 +103,9 @@ class Performer:
         if job.stroke and job.stroke.camera in images:
             self._setup.add_strokes({job.stroke.camera: job.stroke.image})
         try:
-            results = self._segmenter.push(instant, self._setup.take_strokes(images))
+            results = self._segmenter.push(
+                instant, self._setup.take_strokes(images), live=not job.run.lossless
+            )
         except InputError as error:
             return Outcome([], dict.fromkeys(images, error) | refusals)
         laps.end("engine")

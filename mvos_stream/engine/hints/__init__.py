@@ -1,0 +1,1 @@
+"""Masks from elsewhere, a user's or a model's, as evidence."""

@@ -1,0 +1,114 @@
+"""Where an instant's hints come from: the user, or a model that is asked when the engine is in doubt."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, wait
+from types import MappingProxyType
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from mvos_stream.core.arrays import Array, Image, Mask
+from mvos_stream.core.errors import InputError
+from mvos_stream.engine.hints.hint import Hint
+from mvos_stream.engine.hints.patience import Patience, overlap
+from mvos_stream.engine.hints.vetting import vetted
+from mvos_stream.engine.sheet import Shot
+from mvos_stream.engine.stage import Stage
+from mvos_stream.engine.volume import Volume
+from mvos_stream.engine.workers import check_interruption
+
+log = logging.getLogger(__name__)
+
+
+class Question(NamedTuple):
+    index: int
+    shots: Sequence[Shot]
+    frames: Sequence[Image]  # at full size
+    masks: Sequence[Mask]  # the engine's own, as ones in the working image
+    volume: Volume
+    is_searched: bool  # if so, the masks rest on looks alone
+
+
+type Answer = Mapping[str, Array]  # per view that has a hint, its float32 log-odds per working pixel
+
+
+class Prior(Protocol):
+    def ask(self, question: Question) -> Future[Answer]:
+        """Returns at once. The future raises InputError if the model has failed."""
+
+
+class Sources(NamedTuple):
+    """What an instant brings besides its working images."""
+
+    index: int
+    frames: Mapping[str, Image]
+    hints: Answer = MappingProxyType({})  # the user's
+    is_live: bool = False  # if so, nothing waits for the model
+
+
+class Adviser:
+    def __init__(self, stage: Stage, prior: Prior | None) -> None:
+        self._stage, self._prior, self._patience = stage, prior, Patience()
+        self._pending: tuple[Question, Future[Answer]] | None = None
+
+    @property
+    def has_prior(self) -> bool:
+        return self._prior is not None
+
+    def at_hand(self, shots: Sequence[Shot], sources: Sources, rng: np.random.Generator) -> list[Hint]:
+        """The user's hints, or else an answer that has come in since the last instant."""
+        if given := [Hint(shot, sources.hints[shot.name]) for shot in shots if shot.name in sources.hints]:
+            return vetted(given, self._stage.volume_for(shots), rng)
+        if not (self._pending and self._pending[1].done()):
+            return []
+        (question, answer), self._pending = self._pending, None
+        try:
+            return self._hints(question, answer.result())
+        except InputError as error:
+            log.warning("%s; the stream goes on without that answer", error)
+            return []
+
+    def ask_if_due(
+        self, shots: Sequence[Shot], masks: Sequence[Mask], sources: Sources, doubt: float | None
+    ) -> list[Hint]:
+        """Hints for this very instant, unless it is live. One that was searched has no `doubt`."""
+        assert self._prior is not None
+        anyone = any(mask.any() for mask in masks)
+        if doubt is None:
+            self._pending = None  # it is about what the search has replaced
+        if not self._patience.has_run_out(doubt, anyone) or self._pending:
+            return []
+        if all(shot.name in sources.hints for shot in shots):
+            self._patience.note_question()
+            return []
+        frames = [sources.frames[shot.name] for shot in shots]
+        question = Question(
+            sources.index,
+            shots,
+            [frame.copy() for frame in frames] if sources.is_live else frames,  # the caller may reuse them
+            [(mask > 0).view(np.uint8) for mask in masks],
+            self._stage.volume_for(shots),
+            doubt is None,
+        )
+        self._patience.note_question()
+        if sources.is_live:
+            self._pending = question, self._prior.ask(question)
+            return []
+        hints = self._hints(question, awaited(self._prior.ask(question)))
+        return [hint for hint in hints if hint.shot.name not in sources.hints]
+
+    def _hints(self, question: Question, answer: Answer) -> list[Hint]:
+        hints = [
+            Hint(shot, answer[shot.name], by_model=True) for shot in question.shots if shot.name in answer
+        ]
+        hints = vetted(hints, question.volume, np.random.default_rng(question.index))
+        masks = {shot.name: mask for shot, mask in zip(question.shots, question.masks, strict=True)}
+        self._patience.note_answer(min((overlap(one.mask, masks[one.shot.name]) for one in hints), default=1))
+        return hints
+
+
+def awaited(answer: Future[Answer]) -> Answer:
+    while not wait([answer], 0.1).done:
+        check_interruption()
+    return answer.result()
