@@ -12,7 +12,8 @@ from mvos_stream.engine.sheet import Shot
 from mvos_stream.prior.model import Model, Prompt
 
 MARGIN = 0.15  # of a crop round what it is to show, against that one's longer side
-CLICKS, DEEP = 6, 0.35  # points in a prompt, and how deep in a mask they lie against its deepest
+PROMPTS = ((0.0, 0), (0.06, 3), (None, 3))  # as for `Sitting.draw`
+DEEP = 0.35  # how deep in a mask a click lies at least, against its deepest pixel
 CUT_OFF = 0.04  # a mask runs off a crop if it holds this share of a side that is not the frame's
 
 
@@ -58,19 +59,20 @@ class Sitting:
             self._look = self._model.look(frame)
 
     def readings(self, mask: Mask) -> list[Candidate]:
-        prompts = ((True, 0), (True, CLICKS), (False, CLICKS))
-        return [one for box, clicks in prompts for one in self.draw(mask, box=box, clicks=clicks)]
+        """A tight box cuts off what the mask lacks, a loose one may take in the set, and clicks may slip."""
+        return [one for room, clicks in PROMPTS for one in self.draw(mask, room, clicks)]
 
-    def draw(self, mask: Mask, *, box: bool, clicks: int) -> list[Candidate]:
-        """The model's readings of a prompt that describes a mask."""
+    def draw(self, mask: Mask, room: float | None, clicks: int) -> list[Candidate]:
+        """From clicks in a mask, and unless `room` is None, its box widened by that share of its size."""
         part = np.ascontiguousarray(mask[self._crop])
         if not part.any():
             return []
         (left, top, width, height), size = cv2.boundingRect(part), np.array(part.shape[::-1])
-        corners = np.array([left, top, left + width, top + height]) / np.tile(size, 2)
-        drawn = self._model.draw(
-            self._look, Prompt(corners if box else None, (_clicks(part, clicks) + 0.5) / size), True
-        )
+        box = None
+        if room is not None:
+            corners = np.array([[left, top], [left + width, top + height]]) + room * max(width, height) * np.array([[-1], [1]])
+            box = np.clip(corners / size, 0, 1).ravel()
+        drawn = self._model.draw(self._look, Prompt(box, (_clicks(part, clicks) + 0.5) / size), True)
         return [self._laid_out(odds, float(quality)) for odds, quality in zip(*drawn, strict=True)]
 
     def _laid_out(self, drawn: Array, quality: float) -> Candidate:

@@ -26,8 +26,8 @@ class Question(NamedTuple):
     shots: Sequence[Shot]
     frames: Sequence[Image]  # at full size
     masks: Sequence[Mask]  # the engine's own, as ones in the working image
+    stirred: Sequence[Mask]  # likewise, where change or motion speak for a subject
     volume: Volume
-    is_searched: bool  # if so, the masks rest on looks alone
 
 
 type Answer = Mapping[str, Array]  # per view that has a hint, its float32 log-odds per working pixel
@@ -36,6 +36,18 @@ type Answer = Mapping[str, Array]  # per view that has a hint, its float32 log-o
 class Prior(Protocol):
     def ask(self, question: Question) -> Future[Answer]:
         """Returns at once. The future raises InputError if the model has failed."""
+
+
+class Seen(Protocol):
+    """What tracking has made of a view."""
+
+    subject: Mask
+
+    @property
+    def size(self) -> int: ...
+
+    @property
+    def stirred(self) -> Mask: ...
 
 
 class Sources(NamedTuple):
@@ -70,11 +82,11 @@ class Adviser:
             return []
 
     def ask_if_due(
-        self, shots: Sequence[Shot], masks: Sequence[Mask], sources: Sources, doubt: float | None
+        self, shots: Sequence[Shot], views: Sequence[Seen], sources: Sources, doubt: float | None
     ) -> list[Hint]:
         """Hints for this very instant, unless it is live. One that was searched has no `doubt`."""
         assert self._prior is not None
-        anyone = any(mask.any() for mask in masks)
+        anyone = any(view.size for view in views)
         if doubt is None:
             self._pending = None  # it is about what the search has replaced
         if not self._patience.has_run_out(doubt, anyone) or self._pending:
@@ -87,9 +99,9 @@ class Adviser:
             sources.index,
             shots,
             [frame.copy() for frame in frames] if sources.is_live else frames,  # the caller may reuse them
-            [(mask > 0).view(np.uint8) for mask in masks],
+            [view.subject & 1 for view in views],
+            [view.stirred for view in views],
             self._stage.volume_for(shots),
-            doubt is None,
         )
         self._patience.note_question()
         if sources.is_live:

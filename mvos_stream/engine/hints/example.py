@@ -38,7 +38,8 @@ class Example:
 
     def say(self, image: Image) -> Array | None:
         """float32 log-odds per working pixel, or None once the example is spent."""
-        if image is self._hint.shot.image:
+        self.is_carried = image is not self._hint.shot.image
+        if not self.is_carried:
             return self._hint.odds
         if self._found < SPENT or min(image.shape[:2]) < SMALLEST_PX:
             return None

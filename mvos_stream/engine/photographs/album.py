@@ -106,7 +106,7 @@ class Album:
         own, hints = self.cut(shot), self._hints
         if prior and shot.name not in hints and own.patch.mask.size:
             mask = _whole(shot, own.patch) & 1
-            question = Question(self._instant.index, [shot], [frame], [mask], self._stage.volume, True)
+            question = Question(self._instant.index, [shot], [frame], [mask], [0 * mask], self._stage.volume)
             hints = awaited(prior.ask(question))
         if shot.name not in hints:
             return own

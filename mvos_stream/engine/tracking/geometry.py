@@ -12,6 +12,8 @@ from mvos_stream.engine.tracking.blame import blame_views
 from mvos_stream.engine.tracking.dissent import AGREED, HIDDEN, UNSURE, Poll
 from mvos_stream.engine.tracking.rounds import ask_in_rounds
 from mvos_stream.engine.tracking.sampler import Sampler
+from mvos_stream.engine.sheet import Sheet
+from mvos_stream.engine.volume import Volume, quorum
 from mvos_stream.engine.window import Layer
 
 EMPTY_RAY, EMPTIER_RAY = 3.0, 4.5  # log-odds per unit of dissent, up to 1 and from 1 to 2
@@ -64,6 +66,15 @@ def judge(layer: Layer, odds: Array, trust: Array, sampler: Sampler, rng: np.ran
     return Verdict(
         points, solid, node_hits, gains[nodes], dissent.take(nearest), anchors, staged, alike, blame
     )
+
+
+def beyond_samples(sheet: Sheet, layer: Layer, subject: Array, volume: Volume) -> Array:
+    """Per superpixel: whether it lies where no samples do, if it is as far away as the points `subject`."""
+    shot, cells = sheet.shot, sheet.regions.cells
+    distance = np.linalg.norm((subject.mean(0) if len(subject) else volume.centre) - shot.pose.centre)
+    rays = shot.lens.cell_directions(cells.side).take(cells.place, axis=0) @ shot.pose.R
+    seen = (layer.land(shot.pose.centre + distance * rays) != UNSEEN).sum(1)
+    return np.asarray(seen < quorum(len(layer.sheets)))
 
 
 @kernel

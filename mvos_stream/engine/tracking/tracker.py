@@ -25,7 +25,7 @@ from mvos_stream.engine.tracking.clock import Clock
 from mvos_stream.engine.tracking.finder import Finder, Found
 from mvos_stream.engine.tracking.fixed import FixedCues
 from mvos_stream.engine.tracking.floor import find_floor
-from mvos_stream.engine.tracking.geometry import judge
+from mvos_stream.engine.tracking.geometry import beyond_samples, judge
 from mvos_stream.engine.tracking.health import Health
 from mvos_stream.engine.tracking.moving import MovingCues
 from mvos_stream.engine.tracking.parts import anchored
@@ -75,7 +75,7 @@ class Tracker:
         hints = hints if was_searched else []  # a search takes them only as leads
         if adviser.has_prior:
             doubt = None if was_searched else _doubt(views, self._window.layers[-1])
-            hints += adviser.ask_if_due(shots, [view.subject for view in views], sources, doubt)
+            hints += adviser.ask_if_due(shots, views, sources, doubt)
             self._laps.end("prior")
         if hints:
             self._track_again(shots, views, hints, was_searched, rng, drawn)
@@ -206,6 +206,9 @@ class Tracker:
 
         looked = self._workers.pipe(look, link, views, shots, costs=[view.size for view in views])
         layer = Layer([sheet for sheet, _ in looked])
+        for view, sheet in zip(views, layer.sheets, strict=True):
+            if sheet.confirmed is not None and view.example and view.example.is_carried:
+                sheet.confirmed *= beyond_samples(sheet, layer, self._points, self._stage.volume)
         self._laps.end("evidence")
         return layer
 

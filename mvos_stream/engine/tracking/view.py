@@ -10,6 +10,7 @@ from mvos_stream.engine.evidence.blend import SUREST, blend
 from mvos_stream.engine.evidence.change import BLEED_PX, change
 from mvos_stream.engine.evidence.clutter import Clutter
 from mvos_stream.engine.evidence.colours import Colours
+from mvos_stream.engine.evidence.hinted import add_hint
 from mvos_stream.engine.evidence.shadows import FloorLight
 from mvos_stream.engine.features.back_end import BackEnd
 from mvos_stream.engine.features.cells import Cells
@@ -35,7 +36,6 @@ BORDER_STRIDE = 2  # borders between superpixels are measured on every so-many-t
 LINK_HALF_LIFE_S = 0.25  # time links weaken across a gap
 RECOLOUR_S = 0.12  # between updates of colours that are settled
 BRIDGED = 0.4  # the mean quality of flow, where the subject seems to be, below which SIFT is asked too
-YIELD = 0.5
 SIFT_PIXELS = 8_000  # it costs several ms even so
 
 
@@ -136,6 +136,13 @@ class View:
         odds, masked = self.sight.evidence.odds, self.sight.cells.pack(self.subject) > 0
         return np.count_nonzero(np.where(masked, odds < 1, odds > 0.5)), np.count_nonzero(masked)
 
+    @property
+    def stirred(self) -> Mask:
+        """Ones where change or motion speak for a subject."""
+        if self._is_searched:
+            return np.zeros_like(self.subject)
+        return self.sight.cells.unpack(self.sight.evidence.stirred).view(np.uint8)
+
     def tracked(self, shot: Shot) -> Tracked:
         if self._is_searched:
             return Tracked(shot, self.subject, np.zeros(self.subject.shape, bool), np.ones(3))
@@ -165,10 +172,7 @@ class View:
         self.cues.amend(self.sight, colours.odds, clock)
         odds, stirred, vouched = evidence
         if hinted is not None:
-            said = cells.pack(hinted)
-            odds[:] = odds * (1 - YIELD / SURE * abs(said)) + said
-            stirred &= said > -DOUBTED
-            vouched[:] = (vouched & (said > -DOUBTED)) | (said > DOUBTED)
+            add_hint(cells.pack(hinted), self.example.is_carried, known, changed, evidence)
         if shot.lens.ignored is not None:
             ignored = cells.pack(shot.lens.ignored.view(np.uint8)) > 0
             odds[ignored], stirred[ignored], vouched[ignored] = -SUREST, False, False
