@@ -1,12 +1,14 @@
 """The `mvos` command: finds the subcommand, and turns errors into one message and an exit status."""
 
 import logging
+from typing import Any
 
 import click
 
 from mvos_stream.cli.lazy_group import LazyGroup
 from mvos_stream.cli.process import spare_blas_threads, spare_last_collection
 from mvos_stream.core.errors import InputError
+from mvos_stream.studio.stopping import clean_exit, interruptible, reliable_ctrl_c
 
 COMMANDS = {
     "demo": "Run the live pipeline on a built-in synthetic studio.",
@@ -32,9 +34,14 @@ class _BadInput(click.ClickException):
 
 
 class _Main(LazyGroup):
+    def __call__(self, *arguments: Any, **settings: Any) -> Any:
+        with clean_exit():
+            return super().__call__(*arguments, **settings)
+
     def invoke(self, ctx: click.Context) -> object:
         try:
-            return super().invoke(ctx)
+            with interruptible() if ctx.params["supervised"] else reliable_ctrl_c():
+                return super().invoke(ctx)
         except InputError as error:
             raise _BadInput(str(error)) from None
         except BrokenPipeError:

@@ -17,6 +17,7 @@ from mvos_stream.media.overlay import outlined_views
 from mvos_stream.media.synthetic import Scene
 from mvos_stream.media.take_parts import PLATES, RIG_FILE
 from mvos_stream.media.video import VideoWriter
+from mvos_stream.studio.stopping import interruptible
 from mvos_stream.studio.up.children import start_command
 from mvos_stream.wire.link import StreamError
 from mvos_stream.wire.subscriber import MaskSubscriber
@@ -88,6 +89,7 @@ def _play_on(
         closing(_Child("replay", take, "--to", addresses["frames"], "--loop")) as replay,
         closing(_Child("console", "--from", addresses["masks"], "--port=0", f"--out={out}")) as console,
         suppress(KeyboardInterrupt),
+        interruptible(),
     ):
         url = console.first_line().split()[-1]
         say(f"\nThe studio plays on until Ctrl-C, and the console is at {url}")

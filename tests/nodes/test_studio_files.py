@@ -10,7 +10,7 @@ import pytest
 from streaming_kit import SCENE
 
 from mvos_stream.cli.up import read_plan
-from mvos_stream.studio.up.children import GRACE_S
+from mvos_stream.studio.stopping import GRACE_S
 from mvos_stream.studio.up.starter import write_starter
 from mvos_stream.wire.keys import make_keys
 

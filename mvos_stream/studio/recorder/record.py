@@ -21,6 +21,7 @@ from mvos_stream.studio.recorder.file_store import FileStore, check_new_recordin
 from mvos_stream.studio.recorder.footage_store import FootageStore
 from mvos_stream.studio.recorder.plate_fetcher import PlateFetcher
 from mvos_stream.studio.recorder.storing import storing
+from mvos_stream.studio.stopping import interruptible
 from mvos_stream.wire.control import NodeControl
 from mvos_stream.wire.link import StreamError
 from mvos_stream.wire.results import Parcel
@@ -105,7 +106,7 @@ class Recorder:
             finally:
                 kept += store.kept
 
-        with suppress(KeyboardInterrupt):
+        with suppress(KeyboardInterrupt), interruptible():
             self._follow(open_run, frames=True)
         if not kept:
             raise StreamError(f"nothing was written to {self.out}: no instant came that held every camera")

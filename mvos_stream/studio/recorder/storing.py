@@ -59,7 +59,11 @@ def storing(store: Store, exact: bool) -> Iterator[Callable[[Parcel], None]]:
         put((parcel.result.index, parcel.result.time_ns, views))
 
     with ThreadPoolExecutor(usable_cores(), "encode") as encoders, ThreadPoolExecutor(1, "write") as writer:
-        writing = writer.submit(_write_all, queue, store)
+        try:
+            writing = writer.submit(_write_all, queue, store)
+        except KeyboardInterrupt:  # its thread may have started all the same
+            queue.put(None)
+            raise
         try:
             yield add
         finally:

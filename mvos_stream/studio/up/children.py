@@ -14,7 +14,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
-GRACE_S = 10.0  # from a gentle stop to a forced one
+from mvos_stream.studio.stopping import GRACE_S, signal_main_thread
 
 
 def start_command(
@@ -47,15 +47,14 @@ def start_command(
 
 
 def hold_lifeline() -> None:
-    """In the child: act as on Ctrl-C when standard input closes, and exit by force if that is not enough."""
+    """In the child: act as on SIGTERM when standard input closes, and exit by force if that is not enough."""
     lifeline = os.dup(0)
     with Path(os.devnull).open("rb") as nothing:
         os.dup2(nothing.fileno(), 0)  # on Windows, our read would block any library that looks at the input
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # shells turn it off for background jobs
 
     def stop_when_cut() -> None:
         os.read(lifeline, 1)
-        signal.raise_signal(signal.SIGINT)
+        signal_main_thread(signal.SIGTERM)
         time.sleep(GRACE_S)
         os._exit(1)
 

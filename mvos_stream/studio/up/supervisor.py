@@ -1,13 +1,12 @@
 """Starts, watches, restarts and stops the programs of a host."""
 
-import signal
 import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from mvos_stream.core.errors import InputError
-from mvos_stream.studio.up.children import GRACE_S
+from mvos_stream.studio.stopping import GRACE_S, interruptible
 from mvos_stream.studio.up.plan import Plan
 from mvos_stream.studio.up.supervised import Supervised
 from mvos_stream.studio.up.watchdog import HANG_S, STUCK_S, Watchdog
@@ -32,17 +31,15 @@ class Supervisor:
     def run(self) -> None:
         """Until Ctrl-C or SIGTERM, or until every program is done."""
         # Counted, not raised: an exception between starting a process and noting it would lose it.
-        before = {each: signal.signal(each, self._interrupt) for each in (signal.SIGINT, signal.SIGTERM)}
-        try:
-            while not self._interrupts and not all(each.done for each in self._all):
-                self._turn(time.monotonic())
-                time.sleep(_TURN_S)
-        finally:
-            self._forget_node()
-            for commands in _STOP_ORDER:
-                self._stop(self._those_of(commands))
-            for each, handler in before.items():
-                signal.signal(each, handler)
+        with interruptible(self._interrupt):
+            try:
+                while not self._interrupts and not all(each.done for each in self._all):
+                    self._turn(time.monotonic())
+                    time.sleep(_TURN_S)
+            finally:
+                self._forget_node()
+                for commands in _STOP_ORDER:
+                    self._stop(self._those_of(commands))
 
     def _turn(self, now: float) -> None:
         for each in self._all:
