@@ -1,11 +1,13 @@
 """Each kernel against a plain version that culls nothing."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
 
 from mvos_stream.media.synthetic import Scene, Timeline
-from mvos_stream.media.synthetic.cameras import pixel_rays
+from mvos_stream.media.synthetic.rays import pixel_rays
 from mvos_stream.media.synthetic.room import furnished_room
 from mvos_stream.media.synthetic.shadows import CELL, Shadow
 from mvos_stream.media.synthetic.view import View
@@ -24,6 +26,23 @@ def room_depth(camera):
     crossings = planes / world_rays(camera)[:, :, None, None]
     enters, leaves = crossings.min(axis=2).max(axis=-1), crossings.max(axis=2).min(axis=-1)
     return np.where((enters > 0) & (enters < leaves), enters, np.inf).min(axis=-1)
+
+
+@each_camera
+@pytest.mark.parametrize(
+    "lens",
+    [
+        {},
+        {"dist": [-0.2, 0.1, 0.002, -0.001, 0.03]},
+        {"dist": [-0.9, 0, 0, 0, 0]},  # folds back within the picture
+        {"dist": [-0.1, 0, 0, 0, 0, 0.1, 0, 0]},
+        {"dist": [0.05, 0, 0, 0], "model": "fisheye"},
+    ],
+)
+def test_the_rays_are_the_cameras_own(camera, lens):
+    camera = replace(camera, **lens)
+    pixels = np.indices(camera.size, float).T.reshape(-1, 2)
+    np.testing.assert_allclose(pixel_rays(camera).reshape(-1, 3), camera.directions_of(pixels), atol=1e-7)
 
 
 @each_camera

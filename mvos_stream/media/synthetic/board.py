@@ -9,7 +9,7 @@ import numpy as np
 
 from mvos_stream.core.arrays import Array, Image
 from mvos_stream.core.camera import Camera, Pose
-from mvos_stream.media.synthetic.cameras import pixel_rays
+from mvos_stream.media.synthetic.rays import pixel_rays
 
 _ROOM_GREY, _INK, _PAPER = 110, 25, 225
 

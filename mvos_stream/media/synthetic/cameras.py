@@ -69,18 +69,6 @@ def views_of(points: Array, cameras: Sequence[Camera], index: int) -> Array:
     return seen
 
 
-def pixel_rays(camera: Camera) -> Array:
-    """Unit rays (height, width, 3) in the camera's frame, float32."""
-    width, height = camera.size
-    columns = np.arange(width, dtype=float)
-    rays = np.empty((height, width, 3), np.float32)
-    for top in range(0, height, 32):  # in strips, which stay in the cache
-        rows = np.arange(top, min(top + 32, height), dtype=float)
-        pixels = np.stack(np.meshgrid(columns, rows), axis=-1).reshape(-1, 2)
-        rays[top : top + 32] = camera.directions_of(pixels).reshape(-1, width, 3)
-    return rays
-
-
 def _sway(seconds: float, phases: Array) -> Array:
     """A slow drift round the stage, and the tremor of a hand."""
     drift = np.array([0.22, 0.15, 0.12, 0.1, 0.1, 0.05]) * np.sin(0.8 * seconds + phases[0])

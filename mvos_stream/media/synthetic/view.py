@@ -9,10 +9,10 @@ import numpy as np
 
 from mvos_stream.core.arrays import Array, Image, Mask
 from mvos_stream.core.camera import Camera, Pose
-from mvos_stream.media.synthetic.cameras import pixel_rays
 from mvos_stream.media.synthetic.dimming import dim_image, dimmed_capsules
 from mvos_stream.media.synthetic.empty_room import EmptyRoom
 from mvos_stream.media.synthetic.figure_kernel import draw_capsules
+from mvos_stream.media.synthetic.rays import pixel_rays
 from mvos_stream.media.synthetic.room_kernel import draw_boxes
 from mvos_stream.media.synthetic.shadows import TO_LIGHT, Shadow
 
