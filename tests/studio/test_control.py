@@ -32,11 +32,13 @@ class Stage:
     def __init__(self, node, names):
         self.instant, self.results, self._node, self._names = FIGURE, [], node, names
         self.over, self._news = threading.Event(), threading.Condition()
+        self._index = 0
 
     def film(self):
         with MaskSubscriber(self._node.masks, timeout=0.05, buffer=64) as results, ExitStack() as stack:
             cameras = [stack.enter_context(FramePublisher(self._node.frames, name)) for name in self._names]
             for index in range(10**6):
+                self._index = index
                 for camera in cameras:
                     camera.send(self.instant.images[camera.camera], index * 33_000_000, index)
                 while results.wait(0.03):
@@ -48,9 +50,12 @@ class Stage:
 
     def show(self, instant):
         """The least IoU with the figure, some frames later."""
-        self.instant, count = instant, len(self.results) + 8
+        self.instant = instant
+        before = self._index  # a slow node still has earlier frames to answer
         with self._news:
-            assert self._news.wait_for(lambda: len(self.results) >= count, PATIENCE_S)
+            assert self._news.wait_for(
+                lambda: sum(one.index > before for one in self.results) >= 8, PATIENCE_S
+            )
         return min(iou(mask, TRUTH[name]) for name, mask in self.results[-1].masks.items())
 
 
