@@ -1,5 +1,10 @@
 """Small synthetic takes on disk, and the real command."""
 
+import os
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command does, and before numpy loads
+
+import gc
 import shutil
 import subprocess
 import sys
@@ -8,12 +13,29 @@ from itertools import cycle, islice
 import pytest
 from footage_kit import write_video
 
+from mvos_stream.cli.process import reuse_freed_memory, spare_opencv_threads
 from mvos_stream.media.synthetic import Scene
+
+LONGEST_FILES = {"test_bounds.py", "test_over_time.py", "test_supervisor.py"}
+
+
+def pytest_configure():
+    """The command's settings, which save the tests as much. test_process_settings.py runs without them."""
+    reuse_freed_memory()
+    spare_opencv_threads()
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would go through numba and thousands of tests
 
 
 def pytest_collection_modifyitems(items):
-    """The bounds check compiles for minutes on one core, so it starts first, beside the other tests."""
-    items.sort(key=lambda item: item.path.name != "test_bounds.py")
+    """The longest files start first and the many short ones last, so that the workers end together."""
+
+    def turn(item):
+        return -1 if item.path.name in LONGEST_FILES else item.path.name.startswith("test_kernels_")
+
+    items.sort(key=turn)
 
 
 @pytest.fixture(scope="session")
