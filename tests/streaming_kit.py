@@ -1,13 +1,12 @@
 """What the streaming tests share: a small scene, real `mvos` processes, and waiting with a deadline."""
 
 import socket
-import subprocess
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import numpy as np
+from fork_kit import start_module
 
 from mvos_stream.media.synthetic import Scene
 from mvos_stream.wire.frames import View
@@ -33,11 +32,8 @@ def free_addresses():
 
 
 @contextmanager
-def started(*arguments, cwd=None):
-    command = [sys.executable, "-m", "mvos_stream", *map(str, arguments)]
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, cwd=cwd
-    ) as process:
+def started(*arguments, cwd=None, fresh=False):
+    with start_module(["mvos_stream", *arguments], cwd=cwd, fresh=fresh) as process:
         try:
             yield process
         finally:
@@ -66,11 +62,11 @@ def read_line(process, pipe, timeout_s=PATIENCE_S):
 
 
 @contextmanager
-def running_node(take, *options, addresses=(ANY_PORT, ANY_PORT)):
+def running_node(take, *options, addresses=(ANY_PORT, ANY_PORT), fresh=False):
     """A ready node's process, with its addresses as `.frames` and `.masks`."""
     plates = ["--background", take / "background"] if (take / "background").is_dir() else []
     ports = ["--frames", addresses[0], "--masks", addresses[1]]
-    with started("node", "--rig", take / "cameras.json", *plates, *ports, *options) as node:
+    with started("node", "--rig", take / "cameras.json", *plates, *ports, *options, fresh=fresh) as node:
         line = read_line(node, node.stdout, COMPILE_S)
         assert line.startswith("ready"), ending(node)
         vars(node).update(word.split("=") for word in line.split()[1:])

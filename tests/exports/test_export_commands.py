@@ -54,7 +54,9 @@ def test_record_finishes_its_files_when_it_is_stopped_and_never_loads_numba(take
     out, formats = tmp_path / "out", "coco,overlay,alpha-video,colmap,boxes"
     with (
         running_node(take) as node,
-        started("record", "--from", node.masks, "--out", out, "--format", formats, cwd=tmp_path) as recorder,
+        started(
+            "record", "--from", node.masks, "--out", out, "--format", formats, cwd=tmp_path, fresh=True
+        ) as recorder,
         FramePublisher(node.frames, NAMES[0]) as one,
         FramePublisher(node.frames, NAMES[1]) as other,
     ):

@@ -3,6 +3,7 @@
 import sys
 
 import pytest
+from fork_kit import start_module
 
 if sys.platform != "linux":
     pytest.skip("the trials use Linux's signals, /proc and namespaces", allow_module_level=True)
@@ -13,6 +14,16 @@ from bench.studio.rehearsal import Rehearsal
 from mvos_stream.media.synthetic import Scene
 
 
+class QuickRehearsal(Rehearsal):
+    def start(self, *command, on=(), log="others"):
+        if on:
+            return super().start(*command, on=on, log=log)
+        with (self.folder / f"{log}.log").open("a") as errors:
+            process = self.stack.enter_context(start_module(command, errors=errors))
+        self.stack.callback(process.kill)
+        return process
+
+
 @pytest.fixture(scope="module")
 def four_cameras(tmp_path_factory):
     return Scene(size=(320, 180), frames=16).write(tmp_path_factory.mktemp("four"), suffix=".jpg")
@@ -20,7 +31,7 @@ def four_cameras(tmp_path_factory):
 
 @pytest.fixture
 def studio(four_cameras):
-    with Rehearsal(four_cameras) as rehearsal:
+    with QuickRehearsal(four_cameras) as rehearsal:
         yield rehearsal
 
 
@@ -57,7 +68,8 @@ def test_jitter_wrong_clocks_steps_and_partitions_mix_no_moments(studio):
 
 
 def test_six_free_running_cameras_give_whole_instants(tmp_path):
-    with Rehearsal(Scene(cameras=6, size=(160, 120), frames=4).write(tmp_path, suffix=".jpg")) as studio:
+    take = Scene(cameras=6, size=(160, 120), frames=4).write(tmp_path, suffix=".jpg")
+    with QuickRehearsal(take) as studio:
         figures = trials.free_running(studio, seconds=4, seed=0)
     assert figures["whole"] >= 0.95 and figures["widest spread ms"] < 60
 

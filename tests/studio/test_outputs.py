@@ -50,6 +50,11 @@ def outgoing(streamed_take):
 
 
 def test_the_command_and_the_metrics_give_the_status_and_name_a_dead_camera(outgoing):
+    def metrics():
+        with build_opener(ProxyHandler({})).open(outgoing.metrics, timeout=PATIENCE_S) as page:
+            families = list(text_string_to_metric_families(page.read().decode()))
+        return {(one.name, *one.labels.values()): one.value for family in families for one in family.samples}
+
     with (
         MaskSubscriber(outgoing.masks, timeout=PATIENCE_S) as results,
         cameras_at(outgoing.frames, NAMES[:2]) as send,
@@ -59,16 +64,13 @@ def test_the_command_and_the_metrics_give_the_status_and_name_a_dead_camera(outg
             next(results)
         status = json.loads(finished("status", "--from", outgoing.masks, "--json")[1])
         text = finished("status", "--from", outgoing.masks)[1]
-        with build_opener(ProxyHandler({})).open(outgoing.metrics, timeout=PATIENCE_S) as page:
-            families = list(text_string_to_metric_families(page.read().decode()))
+        wait_until(lambda: metrics().get(("mvos_instants_total",)) == 5)  # they follow the periodic status
+        values = metrics()
     first, dead = status["cameras"][NAMES[0]], status["cameras"][NAMES[2]]
     assert (first["frames"], first["index"], first["size"], first["clock_offset_ms"]) == (5, 4, [160, 120], 0)
     assert first["agreement"] > 0.8 and first["age_ms"] > 0 and first["skew_ms"] == 0
     assert (dead["state"], dead["missing"], dead["age_ms"]) == ("absent", 5, None)
     assert f"{NAMES[2]} is absent: no publisher sends it" in text and "engine " in text
-    values = {
-        (each.name, *each.labels.values()): each.value for family in families for each in family.samples
-    }
     assert values["mvos_instants_total",] == values["mvos_camera_frames_total", NAMES[0]] == 5
     assert (
         values["mvos_camera_state", NAMES[2], "absent"] == 1 != values["mvos_camera_state", NAMES[2], "live"]

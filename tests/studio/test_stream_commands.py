@@ -70,11 +70,11 @@ def test_lossless_equals_segment_with_moving_cameras_lookahead_and_the_node_last
     take, addresses = replace(SCENE, moving=True, frames=6).write(tmp_path / "take"), free_addresses()
     mvos("segment", take, "--out", tmp_path / "a", "--causal", "--lookahead", 2, status=0)
     with (
-        started("record", "--from", addresses[1], "--out", tmp_path / "b") as record,
+        started("record", "--from", addresses[1], "--out", tmp_path / "b", fresh=True) as record,
         started("replay", take, "--to", addresses[0], "--lossless") as replay,
     ):
         assert "waiting for a node" in read_line(replay, replay.stderr)
-        with running_node(take, "--lookahead", 2, addresses=addresses) as node:
+        with running_node(take, "--lookahead", 2, addresses=addresses, fresh=True) as node:
             assert (ending(replay)[0], ending(record)[0]) == (0, 0)
             node.send_signal(signal.SIGTERM)
             assert ending(node)[0] == 0

@@ -64,7 +64,7 @@ def studio(tmp_path):
 
 @contextmanager
 def running(path):
-    with started("up", path) as process:
+    with started("up", path, fresh=True) as process:
         up = Up(process)
         try:
             yield up
