@@ -14,11 +14,21 @@ import traceback
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from types import TracebackType
+from types import FrameType, TracebackType
 from typing import ClassVar
 
 GRACE_S = 10.0  # from a gentle stop to a forced one
 _RETRY_S = 0.02
+_FRAGILE = (  # as module.function; a stop waits until they return
+    "threading.__enter__",
+    "threading.__exit__",
+    "numba.core.compiler_lock.__enter__",
+    "numba.core.compiler_lock.__exit__",
+    "numba.core.caching.",
+    "numba.core.codegen.",
+    "numba.core.serialize.",  # a kernel calls it to return an array, and checks for no error
+    "llvmlite.binding.",
+)
 
 type _Handler = Callable[..., object]
 
@@ -75,7 +85,7 @@ class _Stop:
         self._is_settled = False  # nothing more is to be raised
         self._sending = threading.RLock()
 
-    def on_signal(self, number: int, _: object) -> None:
+    def on_signal(self, number: int, frame: FrameType | None) -> None:
         now = time.monotonic()
         if self._asked_at is None:
             self._asked_at = now
@@ -84,8 +94,9 @@ class _Stop:
         elif sys.exception() and now - self._asked_at < GRACE_S / 2:
             return  # this may be the clean-up after an error that a lost stop caused
         if self._is_due():
-            raise self._new_interrupt()  # in a variable, its own traceback would keep it alive
-        if number == signal.SIGINT and now - self._asked_at > GRACE_S:
+            if not (frame and _is_fragile(frame)):
+                raise self._new_interrupt()  # in a variable, its own traceback would keep it alive
+        elif number == signal.SIGINT and now - self._asked_at > GRACE_S:
             signal.signal(number, signal.SIG_DFL)  # the user's way out of a clean-up that hangs
             signal.raise_signal(number)
 
@@ -171,6 +182,14 @@ def _catching(numbers: Sequence[int], handler: _Handler | None) -> Iterator[None
             for number in numbers:
                 signal.signal(number, hand_over if handler else stop.on_signal)
             yield
+
+
+def _is_fragile(frame: FrameType) -> bool:
+    """Whether an exception here could crash the process, or leave a lock held that the clean-up needs."""
+    places = [
+        f"{one.f_globals.get('__name__')}.{one.f_code.co_name}" for one, _ in traceback.walk_stack(frame)
+    ]
+    return places[0].startswith("contextlib.") or any(place.startswith(_FRAGILE) for place in places)
 
 
 def _stands_for_interrupt(error: BaseException) -> bool:

@@ -10,7 +10,7 @@ from streaming_kit import PATIENCE_S
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it sends POSIX signals")
 
 PROGRAM = """
-import ctypes, functools, operator, os, signal, sys, time
+import ctypes, functools, operator, os, signal, sys, threading, time
 from contextlib import suppress
 import click
 from mvos_stream.cli.main import main
@@ -48,6 +48,28 @@ class HalfMade:
         stop()
     def __del__(self):
         self.handle
+
+def in_llvms_lock():
+    from llvmlite import binding
+    once = [stop]
+    binding.ffi.register_lock_callback(lambda: once and once.pop()(), lambda: None)
+    try:
+        binding.get_process_triple()
+        time.sleep(5)
+    finally:
+        helper = threading.Thread(target=binding.get_process_triple, daemon=True)
+        helper.start(), helper.join(5)
+        assert not helper.is_alive()
+
+def in_a_kernel():
+    import numba, numpy
+    send, how = getattr(ctypes.CDLL(None), "raise"), int(signal.{how})
+    send.argtypes, send.restype = [ctypes.c_int], ctypes.c_int
+    @numba.njit
+    def kernel(array):
+        send(how)
+        return array[1:], array[2:]
+    first, second = kernel(numpy.zeros(3))
 
 def work():
     try:
@@ -90,6 +112,14 @@ def outcome(command, how, landing, clean_up="time.sleep(0.1)"):
 def test_a_stop_is_never_lost(landing):
     assert outcome("runs-on", "SIGTERM", landing) == (0, "closed", "")
     assert outcome("ends", "SIGINT", landing) == (1, "closed", "Aborted!")
+
+
+def test_a_stop_leaves_no_lock_held():
+    assert outcome("runs-on", "SIGTERM", "in_llvms_lock()") == (0, "closed", "")
+
+
+def test_a_stop_does_not_crash_a_kernel_that_returns_arrays():
+    assert outcome("ends", "SIGINT", "in_a_kernel()") == (1, "closed", "Aborted!")
 
 
 def test_more_signals_do_not_cut_the_clean_up_short():
