@@ -23,5 +23,5 @@ class Model(Protocol):
     def look(self, image: Image) -> object:
         """The slow part: what `draw` needs of a BGR image of any size."""
 
-    def draw(self, look: object, prompt: Prompt, several: bool) -> Drawn:
-        """One mask, or `several` readings of the prompt, such as a part and its whole."""
+    def draw(self, look: object, prompt: Prompt) -> Drawn:
+        """Several readings of the prompt, such as a part and its whole."""

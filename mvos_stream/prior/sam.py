@@ -17,11 +17,11 @@ STRIDES = (4, 8, 16)  # of its feature maps
 
 
 class Sam:
-    def __init__(self, source: str, side: int = SIDE) -> None:
+    def __init__(self, source: str) -> None:
         """`source` is a name on Hugging Face, or a folder. Raises InputError if it gives no SAM 2."""
-        self._model, self._side = _load(source), side
-        self._model.backbone_feature_sizes = [(side // stride,) * 2 for stride in STRIDES]
-        self._model.prompt_encoder.image_embedding_size = (side // STRIDES[-1],) * 2
+        self._model = _load(source)
+        self._model.backbone_feature_sizes = [(SIDE // stride,) * 2 for stride in STRIDES]
+        self._model.prompt_encoder.image_embedding_size = (SIDE // STRIDES[-1],) * 2
 
     @staticmethod
     def use_threads(count: int) -> None:
@@ -30,20 +30,20 @@ class Sam:
 
     @torch.inference_mode()
     def look(self, image: Image) -> object:
-        is_shrunk = min(image.shape[:2]) > self._side
+        is_shrunk = min(image.shape[:2]) > SIDE
         square = cv2.resize(
-            image, (self._side,) * 2, interpolation=cv2.INTER_AREA if is_shrunk else cv2.INTER_CUBIC
+            image, (SIDE, SIDE), interpolation=cv2.INTER_AREA if is_shrunk else cv2.INTER_CUBIC
         )
         levels = (square[..., ::-1] / np.float32(255) - MEAN) / DEVIATION
         return self._model.get_image_embeddings(torch.from_numpy(levels).permute(2, 0, 1)[None])
 
     @torch.inference_mode()
-    def draw(self, look: object, prompt: Prompt, several: bool) -> Drawn:
+    def draw(self, look: object, prompt: Prompt) -> Drawn:
         found = self._model(
             image_embeddings=look,
             input_boxes=None if prompt.box is None else self._scaled(prompt.box)[None, None],
             input_points=self._scaled(prompt.points)[None, None] if len(prompt.points) else None,
-            multimask_output=several,
+            multimask_output=True,
         )
         return Drawn(found.pred_masks[0, 0].numpy(), found.iou_scores[0, 0].numpy())
 

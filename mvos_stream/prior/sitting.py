@@ -14,6 +14,8 @@ from mvos_stream.prior.model import Model, Prompt
 MARGIN = 0.15  # of a crop round what it is to show, against that one's longer side
 PROMPTS = ((0.0, 0), (0.06, 3), (None, 3))  # as for `Sitting.draw`
 DEEP = 0.35  # how deep in a mask a click lies at least, against its deepest pixel
+GOOD = 0.8  # the quality from which a mask is believed
+SHOWN = 0.98  # the share of a mask that a crop must hold, to serve for it too
 CUT_OFF = 0.04  # a mask runs off a crop if it holds this share of a side that is not the frame's
 
 
@@ -27,6 +29,10 @@ class Candidate(NamedTuple):
     def area(self) -> int:
         return int(np.count_nonzero(self.mask))
 
+    @property
+    def is_good(self) -> bool:
+        return self.quality > GOOD
+
     def joined(self, other: Candidate) -> Candidate:
         return self._replace(odds=np.maximum(self.odds, other.odds), mask=self.mask | other.mask)
 
@@ -38,11 +44,12 @@ class Sitting:
         self.candidates = [
             Candidate(np.full(guess.shape, -SURE, np.float16), np.zeros_like(guess), 0.0, False)
         ]
+        self.left_open = np.zeros_like(guess)  # what moves, and the model cannot make out
         self._crop = np.s_[0:0, 0:0]  # in the working image
         self._look: object = None
 
     def shows(self, mask: Mask) -> bool:
-        return bool(np.count_nonzero(mask[self._crop]) >= 0.98 * np.count_nonzero(mask))
+        return bool(np.count_nonzero(mask[self._crop]) >= SHOWN * np.count_nonzero(mask))
 
     def look_at(self, mask: Mask, margin: float = MARGIN) -> None:
         left, top, width, height = cv2.boundingRect(mask)
@@ -70,9 +77,11 @@ class Sitting:
         (left, top, width, height), size = cv2.boundingRect(part), np.array(part.shape[::-1])
         box = None
         if room is not None:
-            corners = np.array([[left, top], [left + width, top + height]]) + room * max(width, height) * np.array([[-1], [1]])
+            corners = np.array([[left, top], [left + width, top + height]]) + room * max(
+                width, height
+            ) * np.array([[-1], [1]])
             box = np.clip(corners / size, 0, 1).ravel()
-        drawn = self._model.draw(self._look, Prompt(box, (_clicks(part, clicks) + 0.5) / size), True)
+        drawn = self._model.draw(self._look, Prompt(box, (_clicks(part, clicks) + 0.5) / size))
         return [self._laid_out(odds, float(quality)) for odds, quality in zip(*drawn, strict=True)]
 
     def _laid_out(self, drawn: Array, quality: float) -> Candidate:

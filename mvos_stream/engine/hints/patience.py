@@ -4,7 +4,7 @@ import numpy as np
 
 from mvos_stream.core.arrays import Mask
 
-TOLERATED = 0.12  # the doubt that is usual: the outline's own pixels are always in some
+TOLERATED = 0.09  # the doubt that is usual: the outline's own pixels are always in some
 SMOOTHING = 0.3  # per instant
 SOONEST, LATEST = 10, 10_000  # instants between two questions; the gap doubles while the answers add little
 ADDS_LITTLE = 0.9  # the IoU with the engine's own mask, in every view

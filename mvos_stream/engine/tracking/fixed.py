@@ -16,7 +16,7 @@ from mvos_stream.engine.features.cells import Cells
 from mvos_stream.engine.features.grids import cells_near, count_near, grow
 from mvos_stream.engine.features.pixels import Pixels, words_of
 from mvos_stream.engine.features.raster import Raster
-from mvos_stream.engine.hints.hint import Hint
+from mvos_stream.engine.hints.hint import FIRM, Hint
 from mvos_stream.engine.patch import Patch
 from mvos_stream.engine.refine import Refinement
 from mvos_stream.engine.sheet import Shot
@@ -42,7 +42,7 @@ REFINEMENT = Refinement(
 LIVELY = 0.1  # from this liveliness on, the seed is confined to what has changed
 SEED_S = 0.04  # beside a lively subject, the seed fades within this time
 FIRST_TRUST, FIRST_HALO_PX = 0.3, 4  # in a searched frame as the backdrop, this far from the seed
-TAUGHT_HALO_PX = 2
+TAUGHT_HALO_PX = 2  # round a hint, pixels are a blend of subject and set
 
 
 class FixedCues:
@@ -121,7 +121,9 @@ class FixedCues:
         backdrop, image, cells = self.backdrop, hint.shot.image, Cells.of(self._raster, CELL)
         backdrop.watch(image, cells_near(hint.mask, CELL), CELL)
         pixels = Pixels.read(image, cells, self.gains(cells), BLEED_PX)
-        is_set, is_subject = (cells.pack(grow(one, TAUGHT_HALO_PX)) for one in (hint.possible, hint.mask))
+        is_set, is_subject = (
+            cells.pack(grow(one, TAUGHT_HALO_PX)) for one in (hint.possible, hint.odds > FIRM)
+        )
         backdrop.teach(
             pixels, cells, is_set == 0, (is_subject > 0) & ~change(pixels, backdrop.read(cells)).differs
         )

@@ -8,11 +8,11 @@ from mvos_stream.core.arrays import Array
 from mvos_stream.engine.kernel import kernel
 from mvos_stream.engine.lens import IDLE, UNSEEN
 from mvos_stream.engine.links.samples import touched
+from mvos_stream.engine.sheet import Sheet
 from mvos_stream.engine.tracking.blame import blame_views
 from mvos_stream.engine.tracking.dissent import AGREED, HIDDEN, UNSURE, Poll
 from mvos_stream.engine.tracking.rounds import ask_in_rounds
 from mvos_stream.engine.tracking.sampler import Sampler
-from mvos_stream.engine.sheet import Sheet
 from mvos_stream.engine.volume import Volume, quorum
 from mvos_stream.engine.window import Layer
 

@@ -10,7 +10,7 @@ from mvos_stream.engine.evidence.blend import SUREST, blend
 from mvos_stream.engine.evidence.change import BLEED_PX, change
 from mvos_stream.engine.evidence.clutter import Clutter
 from mvos_stream.engine.evidence.colours import Colours
-from mvos_stream.engine.evidence.hinted import add_hint
+from mvos_stream.engine.evidence.hinted import add_hint, against_backdrop, as_carried
 from mvos_stream.engine.evidence.shadows import FloorLight
 from mvos_stream.engine.features.back_end import BackEnd
 from mvos_stream.engine.features.cells import Cells
@@ -19,7 +19,7 @@ from mvos_stream.engine.features.pixels import Pixels
 from mvos_stream.engine.features.tone import tones
 from mvos_stream.engine.graph.energy import join_links
 from mvos_stream.engine.hints.example import Example
-from mvos_stream.engine.hints.hint import DOUBTED, SURE, Hint
+from mvos_stream.engine.hints.hint import DOUBTED, Hint
 from mvos_stream.engine.kernel import kernel
 from mvos_stream.engine.links.adjacent import adjacent, by_likeness
 from mvos_stream.engine.links.flow import flow
@@ -83,7 +83,7 @@ class View:
         per_pixel, odds, stirred = pool(read, evidence, regions)
         sheet = Sheet(shot, shot.image, regions, adjacent(regions, BORDER_STRIDE), per_pixel)
         sheet.odds, sheet.stirred, sheet.behind = odds, stirred, Behind(backdrop.image, backdrop.trust)
-        if hinted is not None and self.example and self.example.is_vetted:
+        if hinted is not None and self.example and self.example.hint.is_vetted:
             sheet.confirmed = np.clip(regions.mean_of(hinted) - DOUBTED, 0, 1)
         sheet.links = by_likeness(sheet.touching, regions, regions, SMOOTH, LIGHTNESS, CONTRAST)
         return sheet
@@ -141,7 +141,10 @@ class View:
         """Ones where change or motion speak for a subject."""
         if self._is_searched:
             return np.zeros_like(self.subject)
-        return self.sight.cells.unpack(self.sight.evidence.stirred).view(np.uint8)
+        cells, trust, stirred = self.sight.cells, self.sight.known.trust, self.sight.evidence.stirred
+        if trust is not None:  # what the subject has just uncovered stirs too
+            stirred = stirred & ((trust > 0.5) | (cells.pack(self.subject) > 0))
+        return cells.unpack(stirred).view(np.uint8)
 
     def tracked(self, shot: Shot) -> Tracked:
         if self._is_searched:
@@ -172,10 +175,18 @@ class View:
         self.cues.amend(self.sight, colours.odds, clock)
         odds, stirred, vouched = evidence
         if hinted is not None:
-            add_hint(cells.pack(hinted), self.example.is_carried, known, changed, evidence)
+            add_hint(self._said_now(cells.pack(hinted), motion), evidence)
         if shot.lens.ignored is not None:
             ignored = cells.pack(shot.lens.ignored.view(np.uint8)) > 0
             odds[ignored], stirred[ignored], vouched[ignored] = -SUREST, False, False
+
+    def _said_now(self, said: Array, motion: Array | None) -> Array:
+        assert self.example is not None
+        trust, changed = self.sight.known.trust, self.sight.change
+        if self.example.is_carried:
+            return as_carried(said, self.example.found, trust, changed, motion)
+        # The model may overlook a prop, or take in furniture, where a plate knows better.
+        return against_backdrop(said, None, changed) if trust is None and self.example.hint.by_model else said
 
 
 @kernel
