@@ -53,7 +53,7 @@ _ENGINE_OPTIONS = (
         "--prior",
         type=click.Choice(PRIORS),
         default=Options.prior,
-        help="'sam': SAM 2.1 outlines the subject at the start, and when confidence drops. An optional extra.",
+        help="'sam', an optional extra: SAM 2.1 outlines the subject at the start and when confidence drops.",
     ),
     click.option(
         "--prior-model",

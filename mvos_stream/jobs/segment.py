@@ -107,7 +107,7 @@ class TakeOutput:
 def segmenter_for(
     take: Take, *, plate: bool = True, strokes: Path | None = None, **options: Any
 ) -> Segmenter:
-    """A segmenter with the take's rig and plates. `options` are `ignore`, `hints` and the fields of `Options`."""
+    """A segmenter with the take's rig and plates. `options` are `ignore`, `hints` and those of `Options`."""
     plates = take.backgrounds if plate else None
     options["one_instant"] = len(take) == 1
     segmenter = segmenter_from_files(take.rig_path, take.whole_rig, take.rig, plates, strokes, **options)

@@ -17,6 +17,7 @@ from mvos_stream.media.numbered import NumberedFolder
 
 UNKNOWN = 127  # and 128
 SQUEEZED = 0.02  # how far a hint's shape may differ from the frame's, by rounding
+_AROUND = np.ones((3, 3), np.uint8)
 
 
 class HintFolder(NumberedFolder[Mapping[str, Mask]]):
@@ -77,8 +78,14 @@ def _one_channel(image: Array) -> Mask:
     if any(
         cv2.norm(grey, other, cv2.NORM_INF) > NEARLY_BLACK for other in planes[1:3]
     ):  # a colour per object
-        return np.asarray(cv2.compare(np.maximum.reduce(planes[:3]), NEARLY_BLACK, cv2.CMP_GT))
+        return _white_above(np.maximum.reduce(planes[:3]), NEARLY_BLACK)
     # Numbered objects end abruptly, where faint probabilities fade out.
-    if 0 < (peak := grey.max()) < UNKNOWN and (peak == 1 or (cv2.erode(grey, None)[grey == peak] == 0).any()):
-        return np.asarray(cv2.compare(grey, 0, cv2.CMP_GT))
+    if 0 < (peak := grey.max()) < UNKNOWN and (
+        peak == 1 or (cv2.erode(grey, _AROUND)[grey == peak] == 0).any()
+    ):
+        return _white_above(grey, 0)
     return np.asarray(grey)
+
+
+def _white_above(grey: Array, level: int) -> Mask:
+    return np.asarray(cv2.threshold(grey, level, 255, cv2.THRESH_BINARY)[1], np.uint8)

@@ -21,8 +21,8 @@ ALIKE = 0.93  # the IoU from which two candidates are readings of one outline
 
 def merit(candidate: Candidate, guess: Mask) -> float:
     """By its own view alone."""
-    shared = np.count_nonzero(candidate.mask & guess)
-    held, beyond = shared / max(np.count_nonzero(guess), 1), 1 - shared / max(candidate.area, 1)
+    shared, guessed = (int(np.count_nonzero(one)) for one in (candidate.mask & guess, guess))
+    held, beyond = shared / max(guessed, 1), 1 - shared / max(candidate.area, 1)
     return float(held - BEYOND * beyond + QUALITY * candidate.quality - RUNS_OFF * candidate.runs_off)
 
 

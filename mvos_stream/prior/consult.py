@@ -25,7 +25,7 @@ def consult(model: Model, question: Question, workers: Workers) -> Answer:
     views = [
         Sitting(model, *view) for view in zip(question.shots, question.frames, question.masks, strict=True)
     ]
-    each, rng = partial(workers.map, at_once=FULL_SIZE), np.random.default_rng(question.index)
+    each, rng = partial(workers.map, at_once=FULL_SIZE), np.random.default_rng(question.number)
     each(_look, views, question.masks)
     if _is_most([_is_cut_short(view.candidates) for view in views]):
         each(_look_wider, views)

@@ -12,7 +12,7 @@ from mvos_stream.core.errors import InputError
 from mvos_stream.prior.model import Drawn, Prompt
 
 SIDE = 896  # of the model's input: a whole number of its attention windows, unlike the 1024 it was trained on
-MEAN, DEVIATION = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])  # ImageNet's, in RGB
+MEAN, DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)  # ImageNet's, in RGB
 STRIDES = (4, 8, 16)  # of its feature maps
 
 
@@ -28,23 +28,23 @@ class Sam:
         """For each thread that calls the model."""
         torch.set_num_threads(count)
 
-    @torch.inference_mode()
     def look(self, image: Image) -> object:
         is_shrunk = min(image.shape[:2]) > SIDE
         square = cv2.resize(
             image, (SIDE, SIDE), interpolation=cv2.INTER_AREA if is_shrunk else cv2.INTER_CUBIC
         )
         levels = (square[..., ::-1] / np.float32(255) - MEAN) / DEVIATION
-        return self._model.get_image_embeddings(torch.from_numpy(levels).permute(2, 0, 1)[None])
+        with torch.inference_mode():
+            return self._model.get_image_embeddings(torch.from_numpy(levels).permute(2, 0, 1)[None])
 
-    @torch.inference_mode()
     def draw(self, look: object, prompt: Prompt) -> Drawn:
-        found = self._model(
-            image_embeddings=look,
-            input_boxes=None if prompt.box is None else self._scaled(prompt.box)[None, None],
-            input_points=self._scaled(prompt.points)[None, None] if len(prompt.points) else None,
-            multimask_output=True,
-        )
+        with torch.inference_mode():
+            found = self._model(
+                image_embeddings=look,
+                input_boxes=None if prompt.box is None else self._scaled(prompt.box)[None, None],
+                input_points=self._scaled(prompt.points)[None, None] if len(prompt.points) else None,
+                multimask_output=True,
+            )
         return Drawn(found.pred_masks[0, 0].numpy(), found.iou_scores[0, 0].numpy())
 
     def _scaled(self, shares: Array) -> torch.Tensor:

@@ -64,7 +64,7 @@ def _serve(source: str, send: Callable[[object], None]) -> None:
 
 
 def _digest(question: Any) -> bytes:
-    digest = sha256(repr((question.index, question.volume.bounds)).encode())
+    digest = sha256(repr((question.number, question.volume.bounds)).encode())
     for shot, frame, mask in zip(question.shots, question.frames, question.masks, strict=True):
         digest.update(shot.name.encode())
         for part in (shot.pose.R, shot.pose.t, shot.lens.camera.K, frame, mask):

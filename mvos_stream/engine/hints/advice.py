@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 class Question(NamedTuple):
-    index: int
+    number: int  # of the frame
     shots: Sequence[Shot]
     frames: Sequence[Image]  # at full size
     masks: Sequence[Mask]  # the engine's own, as ones in the working image
@@ -53,7 +53,7 @@ class Seen(Protocol):
 class Sources(NamedTuple):
     """What an instant brings besides its working images."""
 
-    index: int
+    number: int
     frames: Mapping[str, Image]
     hints: Answer = MappingProxyType({})  # the user's
     is_live: bool = False  # if so, nothing waits for the model
@@ -82,24 +82,29 @@ class Adviser:
             return []
 
     def ask_if_due(
-        self, shots: Sequence[Shot], views: Sequence[Seen], sources: Sources, doubt: float | None
+        self,
+        shots: Sequence[Shot],
+        views: Sequence[Seen],
+        sources: Sources,
+        doubt: float | None,
+        elapsed_s: float,
     ) -> list[Hint]:
         """Hints for this very instant, unless it is live. One that was searched has no `doubt`."""
         assert self._prior is not None
-        anyone = any(view.size for view in views)
         if doubt is None:
             self._pending = None  # it is about what the search has replaced
-        if not self._patience.has_run_out(doubt, anyone) or self._pending:
+        anyone = any(view.size for view in views)
+        if not (anyone and self._patience.has_run_out(doubt, elapsed_s)) or self._pending:
             return []
         if all(shot.name in sources.hints for shot in shots):
             self._patience.note_question()
             return []
         frames = [sources.frames[shot.name] for shot in shots]
         question = Question(
-            sources.index,
+            sources.number,
             shots,
             [frame.copy() for frame in frames] if sources.is_live else frames,  # the caller may reuse them
-            [view.subject & 1 for view in views],
+            [view.subject & np.uint8(1) for view in views],
             [view.stirred for view in views],
             self._stage.volume_for(shots),
         )
@@ -114,7 +119,7 @@ class Adviser:
         hints = [
             Hint(shot, answer[shot.name], by_model=True) for shot in question.shots if shot.name in answer
         ]
-        hints = vetted(hints, question.volume, np.random.default_rng(question.index))
+        hints = vetted(hints, question.volume, np.random.default_rng(question.number))
         masks = {shot.name: mask for shot, mask in zip(question.shots, question.masks, strict=True)}
         self._patience.note_answer(min((overlap(one.mask, masks[one.shot.name]) for one in hints), default=1))
         return hints

@@ -87,7 +87,7 @@ def _span(start: int, length: int, limit: int) -> slice:
 
 def _at(image: Array, shift: Array) -> Array:
     how = cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP
-    return np.asarray(cv2.remap(image, shift, np.empty(0), how, borderMode=cv2.BORDER_REPLICATE))
+    return np.asarray(cv2.remap(image, shift, None, how, borderMode=cv2.BORDER_REPLICATE))
 
 
 def _flow(now: Image, before: Image) -> Array:
@@ -96,4 +96,4 @@ def _flow(now: Image, before: Image) -> Array:
     halvings = min(round(math.log(height * width / FLOW_PIXELS, 4)), int(math.log2(min(height, width) / 24)))
     finder.setFinestScale(max(halvings, 0))
     first, second = (cv2.cvtColor(one, cv2.COLOR_BGR2GRAY) for one in (now, before))
-    return np.asarray(finder.calc(first, second, np.empty(0)))
+    return np.asarray(finder.calc(first, second, None))  # type: ignore[call-overload]

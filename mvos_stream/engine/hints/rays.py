@@ -90,7 +90,7 @@ def locate(
             pixels = shot.lens.heed(points, shot.pose)
             votes += (pixels >= 0) & (mask.take(pixels) > 0)
         return points.compress(
-            votes >= max(min(len(shots) - 1 - len(shots) // 8, votes.max(initial=0)), 2), axis=0
+            votes >= max(min(len(shots) - 1 - len(shots) // 8, int(votes.max(initial=0))), 2), axis=0
         )
 
     points = held(volume.outskirts)

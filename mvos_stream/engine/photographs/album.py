@@ -105,8 +105,10 @@ class Album:
         """With the user's hint, or else the model's, unless the hull refutes it."""
         own, hints = self.cut(shot), self._hints
         if prior and shot.name not in hints and own.patch.mask.size:
-            mask = _whole(shot, own.patch) & 1
-            question = Question(self._instant.index, [shot], [frame], [mask], [0 * mask], self._stage.volume)
+            mask = _whole(shot, own.patch) & np.uint8(1)
+            question = Question(
+                self._instant.index, [shot], [frame], [mask], [np.zeros_like(mask)], self._stage.volume
+            )
             hints = awaited(prior.ask(question))
         if shot.name not in hints:
             return own

@@ -120,7 +120,7 @@ def add_known(
     volume: Volume,
     rng: np.random.Generator,
 ) -> None:
-    """Give whole sheets their log-odds of change against a backdrop, their hints, and what the user has marked."""
+    """Give whole sheets their log-odds of change against a backdrop, their hints and their strokes."""
     for sheet, change in zip(sheets, changes, strict=True):
         if change is not None:
             sheet.evidence += change

@@ -75,7 +75,7 @@ class Tracker:
         hints = hints if was_searched else []  # a search takes them only as leads
         if adviser.has_prior:
             doubt = None if was_searched else _doubt(views, self._window.layers[-1])
-            hints += adviser.ask_if_due(shots, views, sources, doubt)
+            hints += adviser.ask_if_due(shots, views, sources, doubt, elapsed_s)
             self._laps.end("prior")
         if hints:
             self._track_again(shots, views, hints, was_searched, rng, drawn)

@@ -36,6 +36,7 @@ BORDER_STRIDE = 2  # borders between superpixels are measured on every so-many-t
 LINK_HALF_LIFE_S = 0.25  # time links weaken across a gap
 RECOLOUR_S = 0.12  # between updates of colours that are settled
 BRIDGED = 0.4  # the mean quality of flow, where the subject seems to be, below which SIFT is asked too
+BACKED = 1.0  # log-odds from which a pixel is subject on its own evidence
 SIFT_PIXELS = 8_000  # it costs several ms even so
 
 
@@ -134,7 +135,8 @@ class View:
     def weakly_held(self) -> tuple[int, int]:
         """How many pixels have a label that their own evidence hardly backs, and how many are subject."""
         odds, masked = self.sight.evidence.odds, self.sight.cells.pack(self.subject) > 0
-        return np.count_nonzero(np.where(masked, odds < 1, odds > 0.5)), np.count_nonzero(masked)
+        weak = np.where(masked, odds < BACKED, odds > BACKED / 2)
+        return int(np.count_nonzero(weak)), int(np.count_nonzero(masked))
 
     @property
     def stirred(self) -> Mask:
