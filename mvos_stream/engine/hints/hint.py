@@ -34,6 +34,10 @@ class Hint(NamedTuple):
         """The mask, and what the hint leaves open."""
         return (self.odds >= 0).view(np.uint8)
 
+    def completed(self, subject: Mask) -> Mask:
+        """The mask, with the engine's own `subject` where the hint leaves it open."""
+        return np.asarray(self.mask | (self.possible & subject))
+
 
 def hint_odds(chances: Mask, raster: Raster) -> Array:
     """From an image of the frame's size, in which 255 is surely subject, 0 surely not, and 128 unknown."""

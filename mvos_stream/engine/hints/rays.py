@@ -65,6 +65,10 @@ class Rays:
         mask[*self._through[view][marked[self.view == view]].T] = 1
         return grow(mask, (self._steps_px[view] + 1) // 2)
 
+    def leeway_px(self, view: int) -> int:
+        """How far an `outline` may be off."""
+        return 2 * self._slacks_px[view] + max(self._steps_px) // 2
+
     def outline(self, view: int, depths: Array) -> Mask:
         """Where these depths of the rays fall in a view, with the gaps between them closed."""
         pixels = self._lands[view][np.unpackbits(depths.view(np.uint8)) > 0]

@@ -13,7 +13,6 @@ from mvos_stream.engine.volume import Volume
 QUORUM = 3  # it takes two views that agree to outvote a third
 WRONG = 0.2  # the blame from which a view's hint is set aside whole
 FEWEST_RAYS = 3  # fewer that disagree are chance
-WANTED_PX = 3  # round a part that only one view lacks
 
 
 def vetted(hints: Sequence[Hint], volume: Volume, rng: np.random.Generator) -> list[Hint]:
@@ -62,6 +61,8 @@ def _mended(hints: Sequence[Hint], rays: Rays, allowed: Mapping[int, Array]) -> 
             if np.count_nonzero(marked & (rays.view == view)) >= FEWEST_RAYS:
                 np.minimum(odds, most, out=odds, where=rays.region(view, marked) > 0)
         if np.count_nonzero(wanted[view]) >= FEWEST_RAYS * (len(allowed) - 1):
-            np.maximum(odds, 0, out=odds, where=grow(rays.outline(view, wanted[view]), WANTED_PX) > 0)
+            np.maximum(
+                odds, 0, out=odds, where=grow(rays.outline(view, wanted[view]), rays.leeway_px(view)) > 0
+            )
         mended.append(hints[view]._replace(odds=odds, is_vetted=True))
     return mended

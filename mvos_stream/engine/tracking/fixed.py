@@ -115,7 +115,7 @@ class FixedCues:
             self.is_taught = False
             trust[:] = np.maximum(trust, FIRST_TRUST * (grow(subject, FIRST_HALO_PX) == 0))
 
-    def teach(self, hint: Hint) -> None:
+    def teach(self, hint: Hint, subject: Mask) -> None:
         if self.plate:
             return
         backdrop, image, cells = self.backdrop, hint.shot.image, Cells.of(self._raster, CELL)
@@ -127,7 +127,7 @@ class FixedCues:
         backdrop.teach(
             pixels, cells, is_set == 0, (is_subject > 0) & ~change(pixels, backdrop.read(cells)).differs
         )
-        self.seed = Seed(hint.mask, words_of(image, 1))
+        self.seed = Seed(subject, words_of(image, 1))
         self.is_taught = True
         self.stirring = self.stirring if hint.by_model else None  # the user knows what the subject is
 

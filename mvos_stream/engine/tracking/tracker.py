@@ -146,7 +146,7 @@ class Tracker:
         for hint in hints if was_searched else ():
             if hint.shot in shots:
                 view = self._views[hint.shot.name]
-                mask = np.where(hint.odds == 0, view.subject, 255 * hint.mask)
+                mask = hint.completed(view.subject) * np.uint8(255)
                 view.begin(hint.shot, Patch(0, 0, mask, hint.shot.image))
         self._teach(hints)
         self._window.take_back()

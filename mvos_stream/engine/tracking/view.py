@@ -112,7 +112,7 @@ class View:
         self._is_searched = True
 
     def teach(self, hint: Hint) -> None:
-        self.cues.teach(hint)
+        self.cues.teach(hint, hint.completed(self.subject))
         self.example = Example(hint)
         self.trust = 1.0
         self._coloured_s = RECOLOUR_S
