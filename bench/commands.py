@@ -36,7 +36,9 @@ def compare(take: Take, **engine: Any) -> dict[str, object]:
 
 def flags(engine: dict[str, Any]) -> list[str]:
     """The engine's options as a command line."""
-    given = {key: value for key, value in engine.items() if value is not None and value is not False}
+    given = {
+        key.replace("_", "-"): one for key, one in engine.items() if one is not None and one is not False
+    }
     return [f"--{key}" if value is True else f"--{key}={value}" for key, value in given.items()]
 
 

@@ -11,6 +11,7 @@ import click
 import cv2
 import numpy as np
 
+from bench.scoring import UNSURE, iou
 from bench.table import print_table
 from bench.takes import Benchmark, each_take, take_options
 from mvos_stream import Segmenter, Take
@@ -19,7 +20,6 @@ from mvos_stream.media.masks import mask_path
 from mvos_stream.media.take_parts import TRUTH
 
 MODEL_PX = 256  # the longer side at which such a segmenter works
-UNSCORED = 128
 
 
 def coarse(mask: Mask) -> Mask:
@@ -54,11 +54,6 @@ DAMAGE: dict[str, Callable[[Mask], Mask | None]] = {
 }
 
 
-def _iou(mask: Mask, truth: Mask) -> float:
-    found = cv2.resize(mask, truth.shape[::-1]) > 127
-    return np.sum(found & (truth > UNSCORED)) / np.sum((found | (truth > UNSCORED)) & (truth != UNSCORED))
-
-
 def _rows(take: Take, frames: int) -> Iterator[dict[str, object]]:
     first, *others = take.rig.names
     truths = {}
@@ -66,11 +61,16 @@ def _rows(take: Take, frames: int) -> Iterator[dict[str, object]]:
         paths = {name: mask_path(take.path / TRUTH, name, index) for name in take.rig.names}
         if len(truths) < frames and all(path.exists() for path in paths.values()):
             masks = {name: cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for name, path in paths.items()}
-            truths |= {index: masks} if all((mask > UNSCORED).any() for mask in masks.values()) else {}
+            truths |= {index: masks} if all((mask > UNSURE).any() for mask in masks.values()) else {}
     instants = [instant for instant in take if min(truths) <= instant.index <= max(truths)]
 
     def scores(masks: dict[int, dict[str, Mask]], names: list[str]) -> str:
-        ious = [_iou(masks[i][n], truths[i][n]) for i in truths for n in names if n in masks[i]]
+        ious = [
+            iou(cv2.resize(masks[i][n], take.rig[n].size), truths[i][n])
+            for i in truths
+            for n in names
+            if n in masks[i]
+        ]
         return f"{mean(ious):.3f}" if ious else "-"
 
     for case, damage in {"no hints": None, **DAMAGE}.items():

@@ -81,6 +81,11 @@ class Scorer:
             self._values[figure].append(float(value))
 
 
+def iou(mask: Mask, reference: Mask) -> float:
+    claimed, subject = (mask > 127) & (reference != UNSURE), reference > UNSURE
+    return np.count_nonzero(claimed & subject) / np.count_nonzero(claimed | subject)
+
+
 def _outline_f_measure(claimed: Array, subject: Array, sure: Array) -> float:
     reach = 2 * max(1, round(EDGE_SLACK * float(np.hypot(*sure.shape)))) + 1
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (reach, reach))

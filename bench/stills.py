@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from bench.references import first_with_truth
-from bench.scoring import UNSURE
+from bench.scoring import UNSURE, iou
 from bench.table import print_table
 from bench.takes import Benchmark, each_take, take_options
 from mvos_stream.core.arrays import Image, Mask
@@ -39,7 +39,7 @@ def beside_grabcut(take: Take) -> dict[str, object]:
     row: dict[str, object] = {"take": take.path.name, "views": _views(take.rig)}
     for who, (masks, wall_s, cpu_s) in runs.items():
         row |= {f"{who}s": f"{wall_s:.2f}", f"{who}CPU s": f"{cpu_s:.2f}"}
-        row[f"{who}IoU"] = f"{np.mean([_iou(masks[name], truth) for name, truth in references.items()]):.3f}"
+        row[f"{who}IoU"] = f"{np.mean([iou(masks[name], truth) for name, truth in references.items()]):.3f}"
     (_, our_s, _), (_, peer_s, _) = runs.values()
     return row | {"speed against GrabCut": f"{peer_s / our_s:.1f}x"}
 
@@ -92,11 +92,6 @@ def _timed[Outcome](work: Callable[[], Outcome]) -> tuple[Outcome, float, float]
     """The outcome, wall seconds and processor seconds."""
     wall, cpu = time.perf_counter(), time.process_time()
     return work(), time.perf_counter() - wall, time.process_time() - cpu
-
-
-def _iou(mask: Mask, reference: Mask) -> float:
-    claimed, subject = (mask > 0) & (reference != UNSURE), reference > UNSURE
-    return np.count_nonzero(claimed & subject) / np.count_nonzero(claimed | subject)
 
 
 def _views(rig: Rig) -> str:

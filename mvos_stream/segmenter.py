@@ -75,7 +75,11 @@ class Segmenter:
             method, window, lookahead, start, box, grow, soft, superpixels, prior, os.fspath(prior_model)
         )
         self.hints = HintFolder(hints, rig) if isinstance(hints, str | os.PathLike) else hints
-        check_takes_hints(self.options, self.hints)
+        if not isinstance(self.hints, Mapping | None) or any(
+            isinstance(key, str) for key in self.hints or ()
+        ):
+            raise InputError("hints must be a folder, or {frame number: {camera: image}}")
+        _check_takes_hints(self.options, self.hints)
         self.strokes = StrokeFolder(Path(strokes), rig) if isinstance(strokes, str | os.PathLike) else strokes
         if isinstance(ignore, str | os.PathLike):
             ignored = load_ignored(ignore, rig)
@@ -220,19 +224,21 @@ class Segmenter:
         """They are read as they are needed, since a set of photographs may have hundreds."""
         if not isinstance(pushed, Mapping | None):
             raise InputError(f"hints must be {{camera: image}}, not {type(pushed).__name__}")
-        check_takes_hints(self.options, pushed)
+        _check_takes_hints(self.options, pushed)
         stored = (self.hints or {}).get(instant.index, {})
         cameras = {name: self.rig[name] for name in (*stored, *(pushed or ()))}
 
         def odds(name: str) -> Array:
-            image = pushed[name] if pushed and name in pushed else stored[name]
-            levels = chances(image, cameras[name], f"the hint of frame {instant.index}")
-            return hint_odds(levels, Raster.of(cameras[name].size))
+            source = pushed if pushed and name in pushed else stored
+            image = source[name]
+            if source is pushed or not isinstance(self.hints, HintFolder):  # that has checked its own
+                image = chances(image, cameras[name], f"the hint of frame {instant.index}")
+            return hint_odds(image, Raster.of(cameras[name].size))
 
         return OnDemand(cameras, odds)
 
 
-def check_takes_hints(options: Options, hints: object) -> None:
+def _check_takes_hints(options: Options, hints: object) -> None:
     if hints and options.method == "paper":
         raise InputError("the paper's method takes no hints: leave out one of the two")
 
@@ -257,7 +263,7 @@ def segmenter_from_files(
     ignored = None if ignore is None else load_ignored(ignore, rig, whole_rig)
     # Checked apart, so that whatever the segmenter refuses is the rig's fault.
     back_end((chosen := Options(**options)).superpixels)
-    check_takes_hints(chosen, hints)
+    _check_takes_hints(chosen, hints)
     hinted = None if hints is None else HintFolder(hints, rig, whole_rig=whole_rig)
     _loaded = _prior_for(chosen)  # which the segmenter will share
     try:

@@ -50,7 +50,7 @@ def chances(image: Array, camera: Camera, source: str) -> Mask:
             f"{source} is {width}x{height}, which is not the shape of the camera's {wide}x{high}: "
             "undo any crop, padding or turn"
         )
-    grey = _one_channel(np.atleast_3d(_levels(image, source)))
+    grey = _one_channel(np.atleast_3d(image), source)
     if (width, height) == (wide, high):
         return grey
     return np.asarray(
@@ -58,34 +58,37 @@ def chances(image: Array, camera: Camera, source: str) -> Mask:
     )
 
 
-def _levels(image: Array, source: str) -> Mask:
-    if image.dtype == np.uint8:
-        return image
-    low, peak = image.min(), image.max()
-    whole = 1 if image.dtype.kind in "bf" else 65535 if image.dtype == np.uint16 and peak > 255 else 255
+def _one_channel(image: Array, source: str) -> Mask:
+    if image.shape[2] == 4 and (alpha := _levels(image[..., 3], source)).min() < 255:  # a cut-out
+        return alpha
+    planes = [_levels(image[..., channel], source) for channel in range(min(image.shape[2], 3))]
+    if any(
+        cv2.norm(planes[0], other, cv2.NORM_INF) > NEARLY_BLACK for other in planes[1:]
+    ):  # object by colour
+        return _white(np.maximum.reduce(planes) > NEARLY_BLACK)
+    return _white(image[..., 0] > 0) if _numbers_objects(image[..., 0]) else planes[0]
+
+
+def _levels(plane: Array, source: str) -> Mask:
+    if plane.dtype == np.uint8:
+        return np.ascontiguousarray(plane)
+    low, peak = float(plane.min()), float(plane.max())
+    whole = 1 if plane.dtype.kind in "bf" else 65535 if plane.dtype == np.uint16 else 255
     if not (low >= 0 and peak <= whole * 1.001):  # also for NaN
         raise InputError(
-            f"{source} runs from {low:g} to {peak:g}, but probabilities must be from 0 to {whole}"
+            f"{source} runs from {low:g} to {peak:g}, but {plane.dtype} must be from 0 to {whole}"
         )
-    return np.asarray(np.rint(image * np.float32(255 / whole)).clip(0, 255), np.uint8)
+    return np.asarray(np.rint(plane * np.float32(255 / whole)).clip(0, 255), np.uint8, order="C")
 
 
-def _one_channel(image: Array) -> Mask:
-    planes = cv2.split(np.ascontiguousarray(image))
-    if len(planes) == 4 and planes[3].min() < 255:  # a cut-out
-        return np.asarray(planes[3])
-    grey = planes[0]
-    if any(
-        cv2.norm(grey, other, cv2.NORM_INF) > NEARLY_BLACK for other in planes[1:3]
-    ):  # a colour per object
-        return _white_above(np.maximum.reduce(planes[:3]), NEARLY_BLACK)
-    # Numbered objects end abruptly, where faint probabilities fade out.
-    if 0 < (peak := grey.max()) < UNKNOWN and (
-        peak == 1 or (cv2.erode(grey, _AROUND)[grey == peak] == 0).any()
-    ):
-        return _white_above(grey, 0)
-    return np.asarray(grey)
+def _numbers_objects(plane: Array) -> bool:
+    """Such as 0 and 1, or a class's number. They end abruptly, where faint probabilities fade out."""
+    if plane.dtype.kind not in "ui":
+        return False
+    peak = int(plane.max())
+    is_faint = 0 < peak < (256 if plane.dtype == np.uint16 else UNKNOWN)
+    return is_faint and bool(cv2.dilate(_white(plane == 0), _AROUND)[plane == peak].any() or plane.min() == 1)
 
 
-def _white_above(grey: Array, level: int) -> Mask:
-    return np.asarray(cv2.threshold(grey, level, 255, cv2.THRESH_BINARY)[1], np.uint8)
+def _white(marked: Array) -> Mask:
+    return np.asarray(marked.view(np.uint8) * np.uint8(255), order="C")

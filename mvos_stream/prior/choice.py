@@ -1,35 +1,43 @@
 """Among each view's candidate masks, the set that is one object in 3D."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from mvos_stream.core.arrays import Array, Mask
+from mvos_stream.engine.features.grids import grow
 from mvos_stream.engine.hints.patience import overlap
-from mvos_stream.engine.hints.rays import Rays, locate
+from mvos_stream.engine.hints.rays import Rays, by_all, locate
 from mvos_stream.engine.hints.vetting import QUORUM, blame, but_for
 from mvos_stream.engine.volume import Volume
-from mvos_stream.prior.sitting import Candidate, Sitting
+from mvos_stream.prior.sitting import Candidate, Sitting, share_in
 
 # Against the share of the guess that a candidate holds: the share of it that lies beyond, and so on.
-BEYOND, QUALITY, RUNS_OFF, UNEXPLAINED = 0.4, 0.5, 0.3, 1.5
+BEYOND, QUALITY, RUNS_OFF, UNEXPLAINED = 0.4, 0.5, 0.3, 2.0
 LEANS = (0.0, -0.3, 0.3)  # towards the larger candidates, per log of their area
 ROUNDS = 3
 DISAGREES = 0.05  # the blame from which a view is prompted again
 ALIKE = 0.93  # the IoU from which two candidates are readings of one outline
 
 
+class Demand(NamedTuple):
+    """The other views' hull in a view that disagrees with them."""
+
+    wanted: Mask  # the part of it that only this view denies
+    hull: Mask  # all of it, with some leeway
+
+
 def merit(candidate: Candidate, guess: Mask) -> float:
     """By its own view alone."""
-    shared, guessed = (int(np.count_nonzero(one)) for one in (candidate.mask & guess, guess))
-    held, beyond = shared / max(guessed, 1), 1 - shared / max(candidate.area, 1)
+    held, beyond = share_in(guess, candidate.mask), 1 - share_in(candidate.mask, guess)
     return float(held - BEYOND * beyond + QUALITY * candidate.quality - RUNS_OFF * candidate.runs_off)
 
 
 def choose(
     views: Sequence[Sitting], volume: Volume, rng: np.random.Generator
-) -> tuple[list[Candidate], dict[int, Mask]]:
-    """A candidate per view; and for the views that still disagree, where the others' hull lies."""
+) -> tuple[list[Candidate], dict[int, Demand]]:
+    """A candidate per view; and for the views that still disagree, what the others demand of them."""
     shots = [view.shot for view in views]
     merits = [np.array([merit(one, view.guess) for one in view.candidates]) for view in views]
     best = [view.candidates[own.argmax()] for view, own in zip(views, merits, strict=True)]
@@ -40,14 +48,12 @@ def choose(
     chosen = sets.best()
     allowed, within = dict(enumerate(_pick(sets.allowed, chosen))), _pick(sets.within, chosen)
     blames = blame(rays, allowed, within) if len(views) >= QUORUM else {}
-    hulls = {
-        view: rays.outline(view, but_for(view, allowed) * (np.concatenate(within) & (rays.view != view)))
-        for view in blames
-        if blames[view] > DISAGREES
-    }
-    return _pick([view.candidates for view in views], chosen), {
-        view: hull for view, hull in hulls.items() if hull.any()
-    }
+    empty, demands = by_all(allowed.values()) == 0, {}
+    for view in (view for view in blames if blames[view] > DISAGREES):
+        hull = but_for(view, allowed) * (np.concatenate(within) & (rays.view != view))
+        if (wanted := rays.outline(view, hull * empty)).any():
+            demands[view] = Demand(wanted, grow(rays.outline(view, hull), rays.leeway_px(view)))
+    return _pick([view.candidates for view in views], chosen), demands
 
 
 def averaged(chosen: Candidate, candidates: Sequence[Candidate]) -> Array:

@@ -17,11 +17,11 @@ STRIDES = (4, 8, 16)  # of its feature maps
 
 
 class Sam:
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, side: int = SIDE) -> None:
         """`source` is a name on Hugging Face, or a folder. Raises InputError if it gives no SAM 2."""
-        self._model = _load(source)
-        self._model.backbone_feature_sizes = [(SIDE // stride,) * 2 for stride in STRIDES]
-        self._model.prompt_encoder.image_embedding_size = (SIDE // STRIDES[-1],) * 2
+        self._model, self._side = _load(source), side
+        self._model.backbone_feature_sizes = [(side // stride,) * 2 for stride in STRIDES]
+        self._model.prompt_encoder.image_embedding_size = (side // STRIDES[-1],) * 2
 
     @staticmethod
     def use_threads(count: int) -> None:
@@ -29,9 +29,9 @@ class Sam:
         torch.set_num_threads(count)
 
     def look(self, image: Image) -> object:
-        is_shrunk = min(image.shape[:2]) > SIDE
+        is_shrunk = min(image.shape[:2]) > self._side
         square = cv2.resize(
-            image, (SIDE, SIDE), interpolation=cv2.INTER_AREA if is_shrunk else cv2.INTER_CUBIC
+            image, (self._side, self._side), interpolation=cv2.INTER_AREA if is_shrunk else cv2.INTER_CUBIC
         )
         levels = (square[..., ::-1] / np.float32(255) - MEAN) / DEVIATION
         with torch.inference_mode():

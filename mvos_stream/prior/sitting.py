@@ -95,6 +95,11 @@ class Sitting:
         return Candidate(odds, (odds > 0).view(np.uint8), quality, runs_off)
 
 
+def share_in(mask: Mask, other: Mask) -> float:
+    """Of a mask's pixels; 0 if it has none."""
+    return int(np.count_nonzero(mask & other)) / max(int(np.count_nonzero(mask)), 1)
+
+
 def _clicks(mask: Mask, count: int) -> Array:
     """(count, 2): the x and y of pixels that lie deep in a mask, and far apart."""
     depth = cv2.distanceTransform(np.pad(mask, 1), cv2.DIST_L2, 3)[1:-1, 1:-1]

@@ -195,6 +195,9 @@ for scene, plates in zip(scenes, (True, False, False, True, True)):
     on = scene.truth(0)["cam01"][..., None]
     both = on & np.uint8([0, 0, 255]) | np.roll(on, 60, 1) & ~on & np.uint8([255, 0, 0])
     options = dict(method={method!r}, strokes={{0: {{"cam01": both}}}})
+    if {method!r} == "default" and scene is not busy:
+        hinted = Segmenter(scene.rig, scene.plates if plates else None, hints={{0: scene.truth(0)}})
+        list(hinted.run(instants))
     list(Segmenter(scene.rig, scene.plates if plates else None, **options).run(instants))
 print(loaded() - warm)
 """

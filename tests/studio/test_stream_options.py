@@ -72,3 +72,15 @@ def test_python_segment_record_and_subscribers_agree(streamed_take, tmp_path):
             np.testing.assert_array_equal(soft.result()[index][name], matte)
             for plain in (hard, old):
                 np.testing.assert_array_equal(plain.result()[index][name], (matte > 127) * 255)
+
+
+def test_a_node_takes_hints_as_segment_does(streamed_take):
+    with (
+        running_node(streamed_take, "--hints", streamed_take / "truth") as node,
+        ThreadPoolExecutor(1) as threads,
+    ):
+        streamed = threads.submit(subscriber, node.masks)
+        assert finished("replay", streamed_take, "--to", node.frames, "--lossless")[0] == 0
+        wanted = segment(SCENE, SCENE.plates, hints=streamed_take / "truth")
+        for masks, result in zip(streamed.result(), wanted, strict=True):
+            assert all(np.array_equal(masks[name], result.masks[name]) for name in NAMES)

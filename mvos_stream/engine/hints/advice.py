@@ -70,7 +70,8 @@ class Adviser:
 
     def at_hand(self, shots: Sequence[Shot], sources: Sources, rng: np.random.Generator) -> list[Hint]:
         """The user's hints, or else an answer that has come in since the last instant."""
-        if given := [Hint(shot, sources.hints[shot.name]) for shot in shots if shot.name in sources.hints]:
+        given = [Hint(shot, sources.hints[shot.name]) for shot in shots if shot.name in sources.hints]
+        if given := [hint for hint in given if hint.odds.any()]:
             return vetted(given, self._stage.volume_for(shots), rng)
         if not (self._pending and self._pending[1].done()):
             return []

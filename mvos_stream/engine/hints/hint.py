@@ -6,12 +6,15 @@ import cv2
 import numpy as np
 
 from mvos_stream.core.arrays import Array, Mask
+from mvos_stream.engine.features.grids import grow
 from mvos_stream.engine.features.raster import Raster
 from mvos_stream.engine.sheet import Shot
 
 SURE = 6.0  # the log-odds of a hint that has no doubt
 DOUBTED = 2.0  # up to these, a hint teaches no colours, and the other views may still overrule it
 FIRM = 4.0  # from these, it overrules what has been learned
+LEANING = 1.0
+NEAR_PX = 4
 SOFTEN_PX = 1.0  # a mask's outline is taken to be off by about this much, so the picture may move it
 
 _LEVELS = np.arange(256) / 255
@@ -34,9 +37,15 @@ class Hint(NamedTuple):
         """The mask, and what the hint leaves open."""
         return (self.odds >= 0).view(np.uint8)
 
-    def completed(self, subject: Mask) -> Mask:
-        """The mask, with the engine's own `subject` where the hint leaves it open."""
-        return np.asarray(self.mask | (self.possible & subject))
+    def completed(self, subject: Mask) -> Hint:
+        """Leaning to the engine's own `subject` where it leaves that open."""
+        return self._replace(odds=np.where((self.odds == 0) & (subject > 0), np.float32(LEANING), self.odds))
+
+    def sparing(self, subject: Mask) -> Hint:
+        """Leaving open what the engine has found away from its mask."""
+        return self._replace(
+            odds=np.where((subject > 0) & (grow(self.mask, NEAR_PX) == 0), np.float32(0), self.odds)
+        )
 
 
 def hint_odds(chances: Mask, raster: Raster) -> Array:

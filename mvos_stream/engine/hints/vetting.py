@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+import cv2
 import numpy as np
 
 from mvos_stream.core.arrays import Array
@@ -12,6 +13,8 @@ from mvos_stream.engine.volume import Volume
 
 QUORUM = 3  # it takes two views that agree to outvote a third
 WRONG = 0.2  # the blame from which a view's hint is set aside whole
+RIVAL = 0.5  # against the most blame: geometry cannot tell which of two opposite views is wrong
+LEVELS = 6  # of each colour channel
 FEWEST_RAYS = 3  # fewer that disagree are chance
 
 
@@ -27,9 +30,9 @@ def vetted(hints: Sequence[Hint], volume: Volume, rng: np.random.Generator) -> l
     within = [rays.within(view, mask) for view, mask in enumerate(masks)]
     while len(allowed) > len(hints) // 2 + 1:
         blames = blame(rays, allowed, within)
-        if blames[worst := max(blames, key=blames.__getitem__)] < WRONG:
+        if (most := max(blames.values())) < WRONG:
             break
-        del allowed[worst]
+        del allowed[_least_alike([view for view in blames if blames[view] > RIVAL * most], hints)]
     if len(allowed) < QUORUM:
         return [hints[view] for view in allowed]
     return _mended(hints, rays, allowed)
@@ -47,6 +50,20 @@ def blame(rays: Rays, allowed: Mapping[int, Array], within: Sequence[Array]) -> 
 
 def but_for(view: int, allowed: Mapping[int, Array]) -> Array:
     return by_all(depths for other, depths in allowed.items() if other != view)
+
+
+def _least_alike(suspects: Sequence[int], hints: Sequence[Hint]) -> int:
+    """The suspect whose hint holds the least of the colours that the other hints hold."""
+    if len(suspects) == 1:
+        return suspects[0]
+    counts = np.array(
+        [
+            cv2.calcHist([one.shot.image], [0, 1, 2], one.mask, [LEVELS] * 3, [0, 256] * 3).ravel()
+            for one in hints
+        ]
+    )
+    shares = counts / np.maximum(counts.sum(1, keepdims=True), 1)
+    return min(suspects, key=lambda view: np.sqrt(shares[view] * np.delete(shares, view, 0).sum(0)).sum())
 
 
 def _mended(hints: Sequence[Hint], rays: Rays, allowed: Mapping[int, Array]) -> list[Hint]:

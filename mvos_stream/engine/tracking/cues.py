@@ -57,8 +57,8 @@ class Cues(Protocol):
     def begin(self, shot: Shot, subject: Mask) -> None:
         """Take note of a subject that the search has found."""
 
-    def teach(self, hint: Hint, subject: Mask) -> None:
-        """Take note of a hint, for this frame or an earlier one. `subject` completes its mask."""
+    def teach(self, hint: Hint) -> None:
+        """Take note of a hint, for this frame or an earlier one."""
 
     def learn(
         self, sight: Sight, patch: Patch, subject: Mask, masked: Array, claimed: Array, clock: Clock

@@ -53,7 +53,7 @@ class FixedCues:
         self._raster, self.backdrop = raster, backdrop
         self.seed: Seed | None = None
         self.stirring: Stirring | None = None  # gathered while the seed holds, or nothing is found
-        self.is_taught = False  # whether the seed is a hint
+        self.is_taught = False  # if so, the seed is a hint's, and serves for its colours only
         self.plate = Plate(raster, CELL, backdrop) if backdrop.trust is None else None
         self._motion: Motion | None = None
         self._movement: Movement | None = None  # of the instant in hand
@@ -94,7 +94,7 @@ class FixedCues:
         cells, differs, trust, evidence = sight.cells, sight.change.differs, sight.known.trust, sight.evidence
         if self._movement:
             np.logical_and(evidence.vouched, self._movement.is_recent, out=evidence.vouched)
-        if self.seed and trust is not None:
+        if self.seed and trust is not None and not self.is_taught:
             self.seed.veto(cells, sight.pixels.words, colour_odds, differs, trust, evidence)
             if self.seed.strength and clock.liveliness > LIVELY:
                 self.seed.confine(cells.unpack(differs))
@@ -115,7 +115,7 @@ class FixedCues:
             self.is_taught = False
             trust[:] = np.maximum(trust, FIRST_TRUST * (grow(subject, FIRST_HALO_PX) == 0))
 
-    def teach(self, hint: Hint, subject: Mask) -> None:
+    def teach(self, hint: Hint) -> None:
         if self.plate:
             return
         backdrop, image, cells = self.backdrop, hint.shot.image, Cells.of(self._raster, CELL)
@@ -127,7 +127,7 @@ class FixedCues:
         backdrop.teach(
             pixels, cells, is_set == 0, (is_subject > 0) & ~change(pixels, backdrop.read(cells)).differs
         )
-        self.seed = Seed(subject, words_of(image, 1))
+        self.seed = Seed(hint.mask, words_of(image, 1))
         self.is_taught = True
         self.stirring = self.stirring if hint.by_model else None  # the user knows what the subject is
 

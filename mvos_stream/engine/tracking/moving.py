@@ -96,8 +96,8 @@ class MovingCues:
         self.seed = Seed(subject, words_of(shot.image, 1))
         self._keep(shot, subject)
 
-    def teach(self, hint: Hint, subject: Mask) -> None:
-        self.seed = Seed(subject, words_of(hint.shot.image, 1))
+    def teach(self, hint: Hint) -> None:
+        self.seed = Seed(hint.mask, words_of(hint.shot.image, 1))
 
     def learn(
         self, sight: Sight, patch: Patch, subject: Mask, masked: Array, claimed: Array, clock: Clock

@@ -72,7 +72,8 @@ class Tracker:
         drawn: Draw = (lambda shot, patch: None) if self.corrections else draw
         hints = adviser.at_hand(shots, sources, rng)
         was_searched = self._track(shots, views, hints, elapsed_s, rng, drawn)
-        hints = hints if was_searched else []  # a search takes them only as leads
+        # A search takes hints only as leads, and supersedes those of earlier instants.
+        hints = [hint for hint in hints if was_searched and hint.shot in shots]
         if adviser.has_prior:
             doubt = None if was_searched else _doubt(views, self._window.layers[-1])
             hints += adviser.ask_if_due(shots, views, sources, doubt, elapsed_s)
@@ -144,10 +145,10 @@ class Tracker:
     ) -> None:  # fmt: skip
         """The newest instant anew, free of the labels that it had without the hints."""
         for hint in hints if was_searched else ():
-            if hint.shot in shots:
-                view = self._views[hint.shot.name]
-                mask = hint.completed(view.subject) * np.uint8(255)
-                view.begin(hint.shot, Patch(0, 0, mask, hint.shot.image))
+            view = self._views[hint.shot.name]
+            view.begin(
+                hint.shot, Patch(0, 0, hint.completed(view.subject).mask * np.uint8(255), hint.shot.image)
+            )
         self._teach(hints)
         self._window.take_back()
         layer = self._look(shots, views, None)

@@ -112,10 +112,11 @@ class View:
         self._is_searched = True
 
     def teach(self, hint: Hint) -> None:
-        self.cues.teach(hint, hint.completed(self.subject))
-        self.example = Example(hint)
-        self.trust = 1.0
-        self._coloured_s = RECOLOUR_S
+        if hint.by_model and self.cues.plate:  # the model may overlook a prop
+            hint = hint.sparing(self.subject)
+        hint = hint.completed(self.subject)
+        self.cues.teach(hint)
+        self.example, self.trust, self._coloured_s = Example(hint), 1.0, RECOLOUR_S
 
     def learn(self, sheet: Sheet, patch: Patch, clock: Clock) -> tuple[int, int]:
         """Returns the counts of `Cues.learn`."""
