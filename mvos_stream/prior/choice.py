@@ -15,6 +15,7 @@ from mvos_stream.prior.sitting import Candidate, Sitting, share_in
 
 # Against the share of the guess that a candidate holds: the share of it that lies beyond, and so on.
 BEYOND, QUALITY, RUNS_OFF, UNEXPLAINED = 0.4, 0.5, 0.3, 2.0
+EMPTY = -1e3
 LEANS = (0.0, -0.3, 0.3)  # towards the larger candidates, per log of their area
 ROUNDS = 3
 DISAGREES = 0.05  # the blame from which a view is prompted again
@@ -29,7 +30,9 @@ class Demand(NamedTuple):
 
 
 def merit(candidate: Candidate, guess: Mask) -> float:
-    """By its own view alone."""
+    """By its own view alone. Empty masks agree with each other, so one is never chosen freely."""
+    if not candidate.area:
+        return EMPTY
     held, beyond = share_in(guess, candidate.mask), 1 - share_in(candidate.mask, guess)
     return float(held - BEYOND * beyond + QUALITY * candidate.quality - RUNS_OFF * candidate.runs_off)
 
