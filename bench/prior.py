@@ -1,7 +1,7 @@
 """`mvos segment --causal --no-plate --prior sam` from start to end, beside the same model on every frame.
 
-The model alone gets whole frames at its own size, and each reference's box. It is timed on one instant, with
-a view for each core, and charged that for every instant.
+The model alone gets whole frames at its own size and each reference's box, and is scored by the best of its
+three readings. It is timed on one instant, with a view for each core, and charged that for every instant.
 """
 
 import subprocess
@@ -41,7 +41,7 @@ def _ours(take: Take, *options: str) -> tuple[float, float]:
             [*MVOS, "segment", *where, "--causal", "--no-plate", *options], check=True, capture_output=True
         )
         seconds, scorer = time.perf_counter() - started, Scorer(take.path, take.rig.names, outlines=False)
-        for index in take.indices:
+        for index in sorted(int(path.stem) for path in Path(out, take.rig.names[0]).iterdir()):
             paths = {name: mask_path(Path(out), name, index) for name in take.rig.names}
             scorer.add(index, {name: read_image(path, cv2.IMREAD_GRAYSCALE) for name, path in paths.items()})
     return seconds, scorer.figures()["iou"]
@@ -50,8 +50,8 @@ def _ours(take: Take, *options: str) -> tuple[float, float]:
 def _alone(model: Model, image: Image, reference: Mask) -> float:
     left, top, width, height = cv2.boundingRect((reference > UNSURE).view(np.uint8))
     box = np.array([left, top, left + width, top + height]) / np.tile(image.shape[1::-1], 2)
-    whole = model.draw(model.look(image), Prompt(box, np.zeros((0, 2)))).odds[0]
-    return iou(255 * (cv2.resize(whole, image.shape[1::-1]) > 0), reference)
+    readings = model.draw(model.look(image), Prompt(box, np.zeros((0, 2)))).odds
+    return max(iou(255 * (cv2.resize(one, image.shape[1::-1]) > 0), reference) for one in readings)
 
 
 def _rows(takes: Iterator[Take], model: Model | None) -> Iterator[dict[str, object]]:

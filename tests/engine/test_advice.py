@@ -48,6 +48,16 @@ def test_one_answer_serves_a_still_subject_and_reading_ahead_asks_nothing():
     )
 
 
+def test_a_still_piece_that_no_hint_has_backed_is_not_put_to_the_model():
+    with with_prior(TruePrior.of(STILL), STILL.rig) as segmenter:
+        for instant in list(filmed(STILL))[:3]:
+            segmenter.push(instant)
+        view = segmenter._engine._method._views["cam01"]
+    subject = view.subject & 1
+    view.subject[:10, :10] = 255
+    assert subject.any() and np.array_equal(view.guess, subject)
+
+
 def test_an_empty_stage_asks_nothing():
     scene = replace(SCENE, figures=0, frames=3)
     with with_prior(prior := TruePrior.of(scene), scene.rig, scene.plates) as segmenter:

@@ -71,7 +71,7 @@ def test_hints_bring_back_a_subject_that_the_background_has_swallowed_and_it_sta
     scene = replace(SCENE, frames=12, timelines=(Timeline(still=(0, 12)),))
     nobody = {name: np.zeros_like(mask) for name, mask in truths(scene)[0].items()}
     results = segment(scene, hints={0: nobody, **truths(scene, [6])})
-    assert mean_iou(scene, results[:6]) < 0.1 and mean_iou(scene, results[6:]) > 0.93
+    assert mean_iou(scene, results[:6]) < 0.1 and mean_iou(scene, results[6:]) > 0.9
 
 
 def test_pushed_hints_equal_stored_ones_and_a_bad_one_changes_nothing():

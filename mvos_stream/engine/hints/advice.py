@@ -41,7 +41,8 @@ class Prior(Protocol):
 class Seen(Protocol):
     """What tracking has made of a view."""
 
-    subject: Mask
+    @property
+    def guess(self) -> Mask: ...
 
     @property
     def size(self) -> int: ...
@@ -105,7 +106,7 @@ class Adviser:
             sources.number,
             shots,
             [frame.copy() for frame in frames] if sources.is_live else frames,  # the caller may reuse them
-            [view.subject & np.uint8(1) for view in views],
+            [view.guess for view in views],
             [view.stirred for view in views],
             self._stage.volume_for(shots),
         )

@@ -7,7 +7,7 @@ from mvos_stream.core.arrays import Mask
 TOLERATED = 0.09  # the doubt that is usual: the outline's own pixels are always in some
 SMOOTHING = 0.3  # per instant
 FEWEST_INSTANTS = 5  # between two questions
-SOONEST_S, LATEST_S = 0.3, 60.0  # and the take's time between them, which doubles while answers add little
+SOONEST_S, LATEST_S = 0.5, 60.0  # and the take's time between them, which doubles while answers add little
 ADDS_LITTLE = 0.9  # the IoU with the engine's own mask, in every view
 
 

@@ -53,7 +53,7 @@ class FixedCues:
         self._raster, self.backdrop = raster, backdrop
         self.seed: Seed | None = None
         self.stirring: Stirring | None = None  # gathered while the seed holds, or nothing is found
-        self.is_taught = False  # if so, the seed is a hint's, and serves for its colours only
+        self.is_taught = False  # whether the seed is a hint's
         self.plate = Plate(raster, CELL, backdrop) if backdrop.trust is None else None
         self._motion: Motion | None = None
         self._movement: Movement | None = None  # of the instant in hand
@@ -94,7 +94,7 @@ class FixedCues:
         cells, differs, trust, evidence = sight.cells, sight.change.differs, sight.known.trust, sight.evidence
         if self._movement:
             np.logical_and(evidence.vouched, self._movement.is_recent, out=evidence.vouched)
-        if self.seed and trust is not None and not self.is_taught:
+        if self.seed and trust is not None:
             self.seed.veto(cells, sight.pixels.words, colour_odds, differs, trust, evidence)
             if self.seed.strength and clock.liveliness > LIVELY:
                 self.seed.confine(cells.unpack(differs))

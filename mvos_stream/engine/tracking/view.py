@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import cv2
 import numpy as np
 
 from mvos_stream.core.arrays import Array, Mask
@@ -37,6 +38,7 @@ LINK_HALF_LIFE_S = 0.25  # time links weaken across a gap
 RECOLOUR_S = 0.12  # between updates of colours that are settled
 BRIDGED = 0.4  # the mean quality of flow, where the subject seems to be, below which SIFT is asked too
 BACKED = 1.0  # log-odds from which a pixel is subject on its own evidence
+BACKED_SHARE = 0.2
 SIFT_PIXELS = 8_000  # it costs several ms even so
 
 
@@ -50,6 +52,7 @@ class View:
         self.subject: Mask = np.zeros(raster.shape, np.uint8)  # the latest mask
         self.sight: Sight
         self.example: Example | None = None
+        self._hinted: Array | None = None  # what that said of the latest frame
         self._is_searched = False  # whether `sight` is older than `subject`
         self._coloured_s = 0.0  # ago
         self.occupied = np.zeros(raster.grid(CELL), bool)
@@ -68,7 +71,7 @@ class View:
 
     def look(self, shot: Shot, points: Array, no_shadow: Callable[[Cells], Array], clock: Clock) -> Sheet:
         """`points` are where the subject last was, and `no_shadow` gives `FloorLight.odds`."""
-        hinted = self.example.say(shot.image) if self.example else None
+        self._hinted = hinted = self.example.say(shot.image) if self.example else None
         if hinted is None:
             self.example = None
         else:
@@ -138,6 +141,19 @@ class View:
         odds, masked = self.sight.evidence.odds, self.sight.cells.pack(self.subject) > 0
         weak = np.where(masked, odds < BACKED, odds > BACKED / 2)
         return int(np.count_nonzero(weak)), int(np.count_nonzero(masked))
+
+    @property
+    def guess(self) -> Mask:
+        """Ones on the mask, less its pieces that neither stir nor follow from the last hint.
+
+        The model would outline such a piece as readily as the subject, and so make the mistake last.
+        """
+        subject = self.subject & np.uint8(1)
+        if self._is_searched or self._hinted is None:
+            return subject
+        pieces = np.asarray(cv2.connectedComponents(subject)[1], np.int32)
+        backed = np.bincount(pieces.ravel(), ((self._hinted > 0) | (self.stirred > 0)).ravel())
+        return np.asarray(subject & (backed > BACKED_SHARE * np.bincount(pieces.ravel()))[pieces], np.uint8)
 
     @property
     def stirred(self) -> Mask:
