@@ -1,4 +1,4 @@
-"""Stand-ins for the model, which would cost each test half a minute. tests/prior/test_sam.py has the real one."""
+"""Stand-ins for the model, which would cost each test half a minute. prior/test_sam.py has the real one."""
 
 from concurrent.futures import Future
 

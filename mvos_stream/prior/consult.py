@@ -6,7 +6,7 @@ from functools import partial
 import cv2
 import numpy as np
 
-from mvos_stream.core.arrays import Array
+from mvos_stream.core.arrays import Array, Mask
 from mvos_stream.engine.hints.advice import Answer, Question
 from mvos_stream.engine.hints.hint import SOFTEN_PX, SURE
 from mvos_stream.engine.workers import FULL_SIZE, Workers

@@ -51,8 +51,9 @@ class ModelProcess:
 
     def ask(self, question: Question) -> Future[Answer]:
         answer: Future[Answer] = Future()
+        request = pickle.dumps(question)  # now, before the engine or its caller changes any of it
         threading.Thread(
-            target=self._line.ask, args=(question, answer), name="mvos-prior", daemon=True
+            target=self._line.ask, args=(request, answer), name="mvos-prior", daemon=True
         ).start()
         return answer
 
@@ -67,16 +68,16 @@ class _Line:
     def open(self) -> None:
         command = [sys.executable, "-P", "-m", "mvos_stream.prior.server"]
         self._child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        self._exchange(self._source)
+        self._exchange(pickle.dumps(self._source))
 
-    def ask(self, question: Question, answer: Future[Answer]) -> None:
+    def ask(self, request: bytes, answer: Future[Answer]) -> None:
         with self._turn:
             try:
                 if self._is_closed:
                     raise InputError("the model was closed")
                 if self._child is None:
                     self.open()
-                answer.set_result(self._exchange(question))
+                answer.set_result(self._exchange(request))
             except Exception as error:
                 answer.set_exception(error)
 
@@ -86,11 +87,11 @@ class _Line:
             child.kill()
             child.wait()
 
-    def _exchange(self, request: object) -> Any:
+    def _exchange(self, request: bytes) -> Any:
         child = self._child
         assert child and child.stdin and child.stdout
         try:
-            pickle.dump(request, child.stdin)
+            child.stdin.write(request)
             child.stdin.flush()
             reply = pickle.load(child.stdout)
         except OSError, EOFError, pickle.UnpicklingError:

@@ -58,9 +58,7 @@ def _load(source: str) -> Any:
         model, report = transformers.Sam2Model.from_pretrained(
             source, use_safetensors=True, output_loading_info=True
         )
-    except (
-        Exception
-    ) as error:  # the hub's client, the configuration and the weights each have their own kinds
+    except Exception as error:  # the hub, the configuration and the weights each have their own kinds
         cause = str(error).strip().partition("\n")[0]
         raise InputError(
             f"cannot load the model {source}: name a SAM 2 model on Hugging Face, which must be within reach "

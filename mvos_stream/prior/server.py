@@ -7,12 +7,12 @@ import sys
 from collections.abc import Callable
 from contextlib import closing, suppress
 from hashlib import sha256
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from mvos_stream.core.errors import InputError
 
 if TYPE_CHECKING:
-    from mvos_stream.engine.hints.advice import Answer
+    from mvos_stream.engine.hints.advice import Answer, Question
 
 NICENESS = 10
 KEPT_BYTES = 200 << 20  # of answers: a review asks again after every stroke
@@ -63,11 +63,11 @@ def _serve(source: str, send: Callable[[object], None]) -> None:
             del kept[next(iter(kept))]
 
 
-def _digest(question: Any) -> bytes:
+def _digest(question: Question) -> bytes:
     digest = sha256(repr((question.number, question.volume.bounds)).encode())
-    for shot, frame, mask in zip(question.shots, question.frames, question.masks, strict=True):
+    for shot, *images in zip(question.shots, question.frames, question.masks, question.stirred, strict=True):
         digest.update(shot.name.encode())
-        for part in (shot.pose.R, shot.pose.t, shot.lens.camera.K, frame, mask):
+        for part in (shot.pose.R, shot.pose.t, shot.lens.camera.K, *images):
             digest.update(part.tobytes())
     return digest.digest()
 

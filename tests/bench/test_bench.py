@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from command_kit import tables
 
-from bench import ablation, accuracy, speed
+from bench import ablation, accuracy, hints, speed
 from bench.mog2 import Mog2
 from bench.scoring import Scorer
 from mvos_stream.media.images import write_image
@@ -24,6 +24,12 @@ def figures(folder, references, masks):
     for index, mask in enumerate(masks):
         scorer.add(index, {"a": mask})
     return scorer.figures()
+
+
+def test_hints_are_damaged_in_one_view_and_scored(pristine_take):
+    (rows,) = tables(hints.main, pristine_take, "--frames", 1)
+    assert [row["first view's hints"] for row in rows] == ["no hints", *hints.DAMAGE]
+    assert all(float(row["other masks"]) > 0.8 for row in rows[1:]) and rows[3]["their IoU"] == "0.000"
 
 
 def test_figures_worked_out_by_hand(tmp_path):

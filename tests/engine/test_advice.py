@@ -70,15 +70,20 @@ def test_a_live_instant_never_waits_and_a_late_answer_serves_the_next():
         for instant in filmed(STILL):
             if instant.index == 6:
                 prior.answer(prior.questions[0], prior.answers[0])
-            images = {name: image.copy() for name, image in instant.images.items()}
-            results += segmenter.push(replace(instant, images=images), live=True)
-            for image in images.values():
-                image[:] = 0
-    assert prior.asked == [0] and np.array_equal(
-        prior.questions[0].frames[0], rendered(STILL, 0)[0].images["cam01"]
-    )
+            results += segmenter.push(instant, live=True)
+    assert prior.asked == [0]
     assert same_masks(results[:6], plain[:6])
     assert mean_iou(STILL, results[6:]) > max(0.95, mean_iou(STILL, plain[6:]))
+
+
+def test_a_late_answer_serves_the_views_that_the_user_has_no_hints_for():
+    with with_prior(prior := TruePrior.of(STILL), STILL.rig) as segmenter:
+        for instant in filmed(STILL):
+            segmenter.push(instant, hints={"cam01": rendered(STILL, instant.index)[1]["cam01"]}, live=True)
+        by_model = {
+            name: view.example.hint.by_model for name, view in segmenter._engine._method._views.items()
+        }
+    assert prior.asked == [0] and by_model == {name: name != "cam01" for name in STILL.rig.names}
 
 
 def test_a_live_stream_outlives_a_failure_of_the_model(caplog):

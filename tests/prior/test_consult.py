@@ -55,7 +55,7 @@ def answers(model, readings, guesses, stirred=None):
 
 
 def assert_like(found, wanted):
-    assert min(map(iou, found, wanted)) > 0.98
+    assert min(map(iou, found, wanted, strict=True)) > 0.98
 
 
 def test_a_good_guess_costs_one_look_a_view():

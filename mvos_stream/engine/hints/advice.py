@@ -35,7 +35,7 @@ type Answer = Mapping[str, Array]  # per view that has a hint, its float32 log-o
 
 class Prior(Protocol):
     def ask(self, question: Question) -> Future[Answer]:
-        """Returns at once. The future raises InputError if the model has failed."""
+        """Returns at once, having copied the question. The future raises InputError if the model fails."""
 
 
 class Seen(Protocol):
@@ -70,18 +70,18 @@ class Adviser:
         return self._prior is not None
 
     def at_hand(self, shots: Sequence[Shot], sources: Sources, rng: np.random.Generator) -> list[Hint]:
-        """The user's hints, or else an answer that has come in since the last instant."""
+        """The user's hints, and for the other views an answer that has come in since the last instant."""
         given = [Hint(shot, sources.hints[shot.name]) for shot in shots if shot.name in sources.hints]
         if given := [hint for hint in given if hint.odds.any()]:
-            return vetted(given, self._stage.volume_for(shots), rng)
+            given = vetted(given, self._stage.volume_for(shots), rng)
         if not (self._pending and self._pending[1].done()):
-            return []
+            return given
         (question, answer), self._pending = self._pending, None
         try:
-            return self._hints(question, answer.result())
+            return given + self._hints(question, answer.result(), sources)
         except InputError as error:
             log.warning("%s; the stream goes on without that answer", error)
-            return []
+            return given
 
     def ask_if_due(
         self,
@@ -101,11 +101,10 @@ class Adviser:
         if all(shot.name in sources.hints for shot in shots):
             self._patience.note_question()
             return []
-        frames = [sources.frames[shot.name] for shot in shots]
         question = Question(
             sources.number,
             shots,
-            [frame.copy() for frame in frames] if sources.is_live else frames,  # the caller may reuse them
+            [sources.frames[shot.name] for shot in shots],
             [view.guess for view in views],
             [view.stirred for view in views],
             self._stage.volume_for(shots),
@@ -114,17 +113,17 @@ class Adviser:
         if sources.is_live:
             self._pending = question, self._prior.ask(question)
             return []
-        hints = self._hints(question, awaited(self._prior.ask(question)))
-        return [hint for hint in hints if hint.shot.name not in sources.hints]
+        return self._hints(question, awaited(self._prior.ask(question)), sources)
 
-    def _hints(self, question: Question, answer: Answer) -> list[Hint]:
+    def _hints(self, question: Question, answer: Answer, sources: Sources) -> list[Hint]:
+        """For the views that the user has no hint for."""
         hints = [
             Hint(shot, answer[shot.name], by_model=True) for shot in question.shots if shot.name in answer
         ]
         hints = vetted(hints, question.volume, np.random.default_rng(question.number))
         masks = {shot.name: mask for shot, mask in zip(question.shots, question.masks, strict=True)}
         self._patience.note_answer(min((overlap(one.mask, masks[one.shot.name]) for one in hints), default=1))
-        return hints
+        return [hint for hint in hints if hint.shot.name not in sources.hints]
 
 
 def awaited(answer: Future[Answer]) -> Answer:

@@ -13,8 +13,8 @@ from mvos_stream.engine.sheet import Shot
 SURE = 6.0  # the log-odds of a hint that has no doubt
 DOUBTED = 2.0  # up to these, a hint teaches no colours, and the other views may still overrule it
 FIRM = 4.0  # from these, it overrules what has been learned
-LEANING = 1.0
-NEAR_PX = 4
+LEANING = 1.0  # towards the engine's own mask, where a hint says nothing
+NEAR_PX = 4  # so near a hint's mask, more subject is a difference of outline
 SOFTEN_PX = 1.0  # a mask's outline is taken to be off by about this much, so the picture may move it
 
 _LEVELS = np.arange(256) / 255

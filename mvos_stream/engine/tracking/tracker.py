@@ -22,6 +22,7 @@ from mvos_stream.engine.search.outline import outline
 from mvos_stream.engine.sheet import Draw, Sheet, Shot
 from mvos_stream.engine.stage import Stage
 from mvos_stream.engine.tracking.clock import Clock
+from mvos_stream.engine.tracking.doubt import doubt_in
 from mvos_stream.engine.tracking.finder import Finder, Found
 from mvos_stream.engine.tracking.fixed import FixedCues
 from mvos_stream.engine.tracking.floor import find_floor
@@ -75,7 +76,7 @@ class Tracker:
         # A search takes hints only as leads, and supersedes those of earlier instants.
         hints = [hint for hint in hints if was_searched and hint.shot in shots]
         if adviser.has_prior:
-            doubt = None if was_searched else _doubt(views, self._window.layers[-1])
+            doubt = None if was_searched else doubt_in(views, self._window.layers[-1])
             hints += adviser.ask_if_due(shots, views, sources, doubt, elapsed_s)
             self._laps.end("prior")
         if hints:
@@ -263,15 +264,6 @@ def _mean_colours(views: Sequence[View]) -> Array | None:
     """Of the subject, or None if no view has counted any."""
     total = sum((view.colours.counts[SUBJECT] for view in views[1:]), views[0].colours.counts[SUBJECT])
     return total / len(views) if total.max() else None
-
-
-def _doubt(views: Sequence[View], layer: Layer) -> float:
-    """The share of the subject that rests on weak evidence, or that the other views do not explain."""
-    weak, area = np.sum([view.weakly_held() for view in views], axis=0)
-    unexplained = 1 - np.mean(
-        [sheet.confidence(bool(view.size), True) for view, sheet in zip(views, layer.sheets, strict=True)]
-    )
-    return float(max(min(weak / (area + 1), 1), unexplained))
 
 
 def _odds(layer: Layer) -> Array:

@@ -37,8 +37,7 @@ BORDER_STRIDE = 2  # borders between superpixels are measured on every so-many-t
 LINK_HALF_LIFE_S = 0.25  # time links weaken across a gap
 RECOLOUR_S = 0.12  # between updates of colours that are settled
 BRIDGED = 0.4  # the mean quality of flow, where the subject seems to be, below which SIFT is asked too
-BACKED = 1.0  # log-odds from which a pixel is subject on its own evidence
-BACKED_SHARE = 0.2
+BACKED = 0.2  # the share of a piece of the mask that must stir, or follow from a hint
 SIFT_PIXELS = 8_000  # it costs several ms even so
 
 
@@ -136,12 +135,6 @@ class View:
         self.clutter.observe(sight.change, cells, masked, refuted, self.cues.watches_all, clock.elapsed_s)
         return self.cues.learn(sight, patch, self.subject, masked, claimed, clock)
 
-    def weakly_held(self) -> tuple[int, int]:
-        """How many pixels have a label that their own evidence hardly backs, and how many are subject."""
-        odds, masked = self.sight.evidence.odds, self.sight.cells.pack(self.subject) > 0
-        weak = np.where(masked, odds < BACKED, odds > BACKED / 2)
-        return int(np.count_nonzero(weak)), int(np.count_nonzero(masked))
-
     @property
     def guess(self) -> Mask:
         """Ones on the mask, less its pieces that neither stir nor follow from the last hint.
@@ -153,7 +146,7 @@ class View:
             return subject
         pieces = np.asarray(cv2.connectedComponents(subject)[1], np.int32)
         backed = np.bincount(pieces.ravel(), ((self._hinted > 0) | (self.stirred > 0)).ravel())
-        return np.asarray(subject & (backed > BACKED_SHARE * np.bincount(pieces.ravel()))[pieces], np.uint8)
+        return np.asarray(subject & (backed > BACKED * np.bincount(pieces.ravel()))[pieces], np.uint8)
 
     @property
     def stirred(self) -> Mask:
