@@ -11,6 +11,9 @@ from prior_kit import top_of
 from mvos_stream import InputError, Segmenter
 from mvos_stream.engine.hints.example import Example
 from mvos_stream.engine.hints.hint import SURE, Hint
+from mvos_stream.engine.hints.rays import Rays
+from mvos_stream.engine.sheet import Shot
+from mvos_stream.engine.stage import Stage
 from mvos_stream.media.synthetic import Scene, Timeline
 from mvos_stream.media.synthetic.photo_set import PhotoSet
 
@@ -58,6 +61,21 @@ def test_the_other_views_repair_one_views_hints(damage):
     results = segment(SCENE, hints=hints)
     assert mean_iou(SCENE, results, [FIRST]) > mean_iou(SCENE, as_it_is(SCENE, False), [FIRST]) + 0.05
     assert mean_iou(SCENE, results, OTHERS) > 0.95
+
+
+def test_a_ray_is_not_excused_by_depths_that_tightly_framed_views_miss():
+    wide = Scene(5, cameras=8, size=(160, 120), frames=1).rig
+    rig = replace(
+        wide, cameras=tuple(replace(one, K=one.K * (1 + np.diag([3, 3, 0]))) for one in wide.cameras)
+    )
+    stage = Stage(rig, None, {})
+    shots = [Shot(lens, lens.camera.pose, None) for lens in stage.lenses.values()]
+    masks = [np.full((120, 160), view == 0, np.uint8) for view in range(8)]
+    rays = Rays(
+        shots, masks, stage.volume.centre + 0.3 * stage.volume.reach * np.array([[-1.0] * 3, [1.0] * 3])
+    )
+    allowed = [rays.allowed(view, mask) for view, mask in enumerate(masks)]
+    assert rays.unexplained(allowed, [rays.within(view, mask) for view, mask in enumerate(masks)])[0] == 1
 
 
 @pytest.mark.parametrize("moving", [False, True])

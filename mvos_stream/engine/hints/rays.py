@@ -14,6 +14,7 @@ RAYS, FEWEST_RAYS = 1000, 60  # about, of all views together and of each
 DEPTHS = 64  # along a ray: one bit each
 ROOM = 0.35  # before and behind the masks' hull, against its size
 SLACK = 0.025  # by which a calibration may be off, against the subject's size in the view
+SPARE_VIEWS = 3  # so many need not see a depth; of many views, half
 LOCATING_POINTS = 20_000
 PADDING = 0.02  # of the cameras' reach, so that even one point spans a box
 
@@ -41,6 +42,9 @@ class Rays:
         self.view = np.repeat(np.arange(len(shots)), list(map(len, self._through)))  # per ray
         self._points = np.concatenate(points)  # (rays, DEPTHS, 3)
         self._lands = [shot.lens.heed(self._points.reshape(-1, 3), shot.pose) for shot in shots]
+        # Or any ray would pass a tightly framed subject by, at a depth that hardly a view sees.
+        seeing = np.sum([lands >= 0 for lands in self._lands], axis=0)
+        self._seen = seeing >= min(len(shots) - SPARE_VIEWS, len(shots) // 2 + 1)
 
     def within(self, view: int, mask: Mask) -> Array:
         """Which of a view's own rays pass through a mask."""
@@ -51,6 +55,7 @@ class Rays:
         lands = self._lands[view]
         depths = ((lands < 0) | (grow(mask, self._slacks_px[view]).take(lands) > 0)).reshape(-1, DEPTHS)
         depths[self.view == view] = True
+        depths &= self._seen.reshape(-1, DEPTHS)
         return np.packbits(depths, axis=1).view(np.uint64).ravel()
 
     def unexplained(self, allowed: Iterable[Array], within: Sequence[Array]) -> Array:
