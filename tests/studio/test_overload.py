@@ -34,7 +34,7 @@ class GatedEngine:
         self.gate, self.taken, self.stage_seconds = threading.Event(), [], {}
         self.gate.set()
 
-    def push(self, instant, strokes):
+    def push(self, instant, strokes, live):
         self.taken.append(instant)
         assert self.gate.wait(PATIENCE_S)
         self.stage_seconds = {"send": 0.004 * len(self.taken)}  # the name of one of the node's own stages
