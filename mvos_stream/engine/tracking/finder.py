@@ -22,7 +22,6 @@ from mvos_stream.engine.workers import Workers
 
 RETRY_S = 1.0  # between searches for a subject that moving cameras have lost
 CHECK_S = 0.3  # between checks for motion that the search has overlooked
-COVERED, COVERED_IF_TAUGHT = 0.2, 0.01  # the masks are right if they hold this share of what stirs
 
 
 class Found(NamedTuple):
@@ -86,10 +85,8 @@ class Finder:
         if self.searched_again or len(stirrings) < max(len(views), 2) or self._unchecked_s < CHECK_S:
             return None
         is_taught = any(isinstance(view.cues, FixedCues) and view.cues.is_taught for view in views)
-        covered = COVERED_IF_TAUGHT if is_taught else COVERED
-        points = overlooked(
-            shots, stirrings, [view.subject for view in views], covered, self._stage.volume, rng
-        )
+        masks = [view.subject for view in views]
+        points = overlooked(shots, stirrings, masks, self._stage.volume, rng, is_taught)
         self._unchecked_s, self.searched_again = 0.0, points is not None
         return points
 

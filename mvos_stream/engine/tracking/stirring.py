@@ -14,6 +14,7 @@ INSTANTS = 3  # a pixel must have changed this often, together with its neighbou
 SLACK_PX = 4
 SAMPLES = 200_000
 PADDING = 0.02  # of the cameras' reach, so that even one point spans a box
+COVERED, COVERED_IF_TAUGHT = 0.2, 0.01  # the masks are right if they hold this share of what stirs
 
 
 class Stirring:
@@ -35,11 +36,11 @@ def overlooked(
     shots: Sequence[Shot],
     stirrings: Sequence[Stirring],
     masks: Sequence[Mask],
-    covered: float,
     volume: Volume,
     rng: np.random.Generator,
+    is_taught: bool = False,
 ) -> Array | None:
-    """3D points that stir in every view, if the masks hold less than the share `covered` of them."""
+    """3D points that stir in every view, if the masks miss them. Those from hints get more credit."""
     stirred = [stirring.take() for stirring in stirrings]
     if not all(pixels.any() for pixels in stirred):
         return None
@@ -48,6 +49,7 @@ def overlooked(
         padded = np.vstack([points, points + PADDING * volume.reach * volume.axes.sum(0)])
         points = _inside(volume.around(padded, 0.5, SAMPLES, rng), shots, stirred)
     held = _inside(points, shots, [grow(mask, SLACK_PX) for mask in masks])
+    covered = COVERED_IF_TAUGHT if is_taught else COVERED
     return points if len(points) >= FEWEST_POINTS and len(held) < covered * len(points) else None
 
 

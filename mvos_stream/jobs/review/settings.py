@@ -24,7 +24,7 @@ class Settings:
     plate: bool
     strokes: Strokes
     ignored: Mapping[str, Mask]
-    hints: Mapping[int, Mapping[str, Mask]] | None
+    hints: Mapping[int, Mapping[str, Mask]] | None = None
 
     def segmenter(self, take: Take) -> Segmenter:
         segmenter = segmenter_for(take, plate=self.plate, **asdict(self.options))
