@@ -87,7 +87,8 @@ class Segmenter:
             ignored = {} if ignore is None else ignored_from(ignore, rig)
         self._one_instant = one_instant if (method, start) == ("default", "any") else False
         self._engine = Engine(rig, backgrounds or {}, self.options, ignored, self._one_instant is not False)
-        self._engine.use_prior(_prior_for(self.options))  # last, since it takes seconds
+        self._prior = _prior_for(self.options)  # last, since it takes seconds
+        self._engine.use_prior(self._prior)
         self._finisher = Finisher(self.options, ignored, len(rig.cameras))
 
     @property
@@ -108,6 +109,11 @@ class Segmenter:
     @property
     def ignored(self) -> Mapping[str, Mask]:
         return self._finisher.ignored
+
+    @property
+    def constants(self) -> tuple[object, ...]:
+        """The parts that instants never change, which a copy may share."""
+        return self.rig, *self.rig.cameras, self.strokes, self.hints, self.ignored, self._prior
 
     def learn(self, instants: Iterable[Frames]) -> None:
         """Read a take ahead of the real run, to learn its background."""
@@ -172,6 +178,7 @@ class Segmenter:
         yield from self.flush()
 
     def close(self) -> None:
+        self._prior = None
         self._engine.close()
         self._finisher.close()
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import deque
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import closing
 from copy import copy
@@ -107,6 +108,14 @@ class Take:
         """Those with these frame numbers, in rising order. Videos are not decoded in between."""
         return self._instants(sorted(filter(self._playable().__contains__, set(map(int, indices)))))
 
+    def within(self, frames: range, camera: str | None = None) -> Self:
+        """The part that has these frame numbers. With `camera`, the other views are not read."""
+        part = copy(self)
+        part.indices = _within(self.indices, frames, self.path)
+        if camera is not None:
+            part._frames = self._frames.only(camera)
+        return part
+
     def rows(self) -> Generator[Row]:
         """The instants for sending: JPEG frames are not decoded, if a node would get the same pixels."""
         return self._frames.rows(self._playable(), keep_jpeg=True)
@@ -114,6 +123,11 @@ class Take:
     def origins(self, index: int) -> dict[str, Origin]:
         """Where each view of an instant comes from."""
         return self._frames.origins(index)
+
+    def survey(self) -> None:
+        """Go through a recording once, so that its parts can start anywhere without a search."""
+        if self._recording:
+            deque(self._recording.instants(), maxlen=0)
 
     def with_rig(self, rig: Rig) -> Self:
         """The same footage under other poses, lenses or offsets."""

@@ -7,12 +7,13 @@ import click
 
 from mvos_stream.cli.lazy_group import LazyGroup
 from mvos_stream.cli.process import spare_blas_threads, spare_last_collection
-from mvos_stream.core.errors import InputError
+from mvos_stream.core.errors import InputError, described
 from mvos_stream.studio.stopping import clean_exit, interruptible, reliable_ctrl_c
 
 COMMANDS = {
     "demo": "Run the live pipeline on a built-in synthetic studio.",
     "segment": "Turn a recorded take into masks.",
+    "batch": "Turn long or many takes into masks, on all cores or on a Dask cluster.",
     "check": "Find what is wrong with a rig or a take.",
     "sync": "Find the cameras' time offsets, and save them in the rig.",
     "calib": "Convert, make or refine a calibration.",
@@ -47,8 +48,7 @@ class _Main(LazyGroup):
         except BrokenPipeError:
             raise  # click ends quietly when the reader of our output has gone
         except OSError as error:
-            place = f"{error.filename}: " if error.filename else ""
-            raise click.ClickException(f"{place}{error.strerror or error}") from None
+            raise click.ClickException(described(error)) from None
 
 
 @click.group(

@@ -38,6 +38,12 @@ def reuse_freed_memory() -> None:
         mallopt(_M_TRIM_THRESHOLD, 256 << 20)
 
 
+def tune_worker() -> None:
+    """For a Dask worker, whose threads run already. It spreads its work over the cores by itself."""
+    reuse_freed_memory()
+    spare_opencv_threads()
+
+
 @contextmanager
 def loading() -> Iterator[None]:
     """For heavy imports. What they make stays for good, so the garbage collector need never look at it."""

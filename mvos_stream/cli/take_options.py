@@ -104,7 +104,12 @@ def opened(path: Path, settings: dict[str, Any]) -> Take:
     with loading():
         from mvos_stream.take import Take  # not at the top, so that --help stays quick
 
-    return Take(path, **{name: settings.pop(name) for name in _OPTIONS})
+    return Take(path, **reading_among(settings))
+
+
+def reading_among(settings: dict[str, Any]) -> dict[str, Any]:
+    """`Take`'s keyword arguments, which it takes out of `settings`."""
+    return {name: settings.pop(name) for name in _OPTIONS}
 
 
 def opens_take(command: Callable[..., None]) -> Callable[..., None]:

@@ -16,3 +16,8 @@ def naming(place: str, *also: type[Exception]) -> Iterator[None]:
         yield
     except kinds as error:
         raise InputError(f"{place}: {error}") from None
+
+
+def described(error: OSError) -> str:
+    place = f"{error.filename}: " if error.filename else ""
+    return f"{place}{error.strerror or error}"

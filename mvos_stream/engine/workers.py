@@ -34,12 +34,16 @@ def check_interruption() -> None:
 
 class Workers:
     def __init__(self, views: int) -> None:
-        self._helpers = min(views, usable_cores()) - 1
+        self._views, self._helpers = views, min(views, usable_cores()) - 1
         self._pool = ThreadPoolExecutor(max(self._helpers, 1), "mvos-view")
 
     def __deepcopy__(self, _: object) -> Self:
         """Copies of an engine share its threads."""
         return self
+
+    def __reduce__(self) -> tuple[type[Self], tuple[int]]:
+        """An engine that is stored gets threads to suit the machine that loads it."""
+        return type(self), (self._views,)
 
     def map[Outcome](
         self, job: Callable[..., Outcome], *arguments: Iterable[Any], at_once: int | None = None

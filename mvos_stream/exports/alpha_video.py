@@ -1,6 +1,5 @@
 """A video with alpha for each camera, <camera>.mov. All have a frame for each instant."""
 
-from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 
@@ -27,9 +26,6 @@ class AlphaVideo(ViewWriter):
 
     def begin(self, result: Result) -> bool:
         self._clock.advance(result.time_ns)
-        for name, camera in self.source.cameras.items() if not (self._films or self.source.is_still) else ():
-            film = Film(self.growing(f"{name}.mov"), self.codec, camera.size, self.source.fps)
-            self._films[name] = self.open_files.enter_context(closing(film))
         return True
 
     def write_view(self, view: View) -> Entry:
@@ -41,16 +37,23 @@ class AlphaVideo(ViewWriter):
             ):
                 film.write(picture, 0)
         else:
-            self._films[view.name].write(picture, self._clock.ticks)
+            self._film_of(view.name).write(picture, self._clock.ticks)
             self._held.keep(view.name, picture)
         return Entry(self._clock.frame, name)
 
-    def end(self, result: Result, notes: Mapping[str, Entry]) -> Mapping[str, Entry]:
-        for name in self._films.keys() - notes.keys():
-            if (picture := self._held.get(name)) is None:
-                picture = np.zeros((*self.source.cameras[name].size[::-1], 4), np.uint8)
-            self._films[name].write(picture, self._clock.ticks)
-        return notes
+    def pass_over(self, camera: str) -> None:
+        if self.source.is_still:
+            return
+        if (picture := self._held.get(camera)) is None:
+            picture = np.zeros((*self.source.cameras[camera].size[::-1], 4), np.uint8)
+        self._film_of(camera).write(picture, self._clock.ticks)
+
+    def _film_of(self, camera: str) -> Film:
+        if camera not in self._films:
+            size = self.source.cameras[camera].size
+            film = Film(self.growing(f"{camera}.mov"), self.codec, size, self.source.fps)
+            self._films[camera] = self.open_files.enter_context(closing(film))
+        return self._films[camera]
 
 
 class ProRes(AlphaVideo):

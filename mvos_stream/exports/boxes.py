@@ -18,6 +18,7 @@ _COLUMNS = ("frame", "time_ns", "x_min", "y_min", "z_min", "x_max", "y_max", "z_
 
 class Boxes(Writer[Silhouette | None]):
     needs_frames = False
+    goes_by_camera = False  # a silhouette is larger than its mask
 
     def __init__(self, source: Source, out: Path, prefix: str) -> None:
         super().__init__(source, out, prefix)

@@ -1,8 +1,10 @@
 """A DAVIS 2017 data set, with a sequence for each camera."""
 
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 
+from mvos_stream.core.instant import Result
 from mvos_stream.exports.pictures import encode_indexed
 from mvos_stream.exports.source import Source, View
 from mvos_stream.exports.writer import Entry, ViewWriter
@@ -14,6 +16,7 @@ class Davis(ViewWriter):
     def __init__(self, source: Source, out: Path, prefix: str) -> None:
         super().__init__(source, out, prefix)
         self._counts: Counter[str] = Counter()
+        self._sequences: set[str] = set()
 
     @property
     def claims(self) -> tuple[str, ...]:
@@ -28,6 +31,10 @@ class Davis(ViewWriter):
         self._counts[view.name] += 1
         return Entry(frame, name)
 
+    def end(self, result: Result, notes: Mapping[str, Entry]) -> Mapping[str, Entry]:
+        self._sequences.update(notes)
+        return notes
+
     def finish(self) -> None:
-        if sequences := [f"{name}\n" for name in self.source.names if self._counts[name]]:
+        if sequences := [f"{name}\n" for name in self.source.names if name in self._sequences]:
             self.put("ImageSets/2017/val.txt", "".join(sequences).encode())

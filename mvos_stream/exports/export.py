@@ -23,8 +23,7 @@ from mvos_stream.exports.metashape import Metashape
 from mvos_stream.exports.named_masks import PlainMasks, TemplateMasks
 from mvos_stream.exports.nerfstudio import Nerfstudio
 from mvos_stream.exports.overlay_video import OverlayVideo
-from mvos_stream.exports.pictures import Picture
-from mvos_stream.exports.source import Moment, Source, View
+from mvos_stream.exports.source import Moment, Source
 from mvos_stream.exports.table import TABLE, FrameTable
 from mvos_stream.exports.undistorted import Undistorted
 from mvos_stream.exports.writer import Writer
@@ -58,7 +57,7 @@ class Export:
     def __init__(self, out: Path, formats: Sequence[str], source: Source, replace: bool = False) -> None:
         """`formats` are as `read_formats` gives them. A folder that cannot be used is refused here."""
         self.source = source
-        self._writers = [_writer(name, source, out, is_alone=len(formats) == 1) for name in formats]
+        self._writers = writers_for(formats, source, out)
         self.needs_frames = any(writer.needs_frames for writer in self._writers)
         claims = [writer.prefix + name for writer in self._writers for name in (TABLE, *writer.claims)]
         if IMAGES in claims and source.folder and out.resolve() == source.folder.resolve():
@@ -133,32 +132,35 @@ class Export:
         if unknown := [name for name in result.masks if name not in self.source.cameras]:
             raise InputError(f"{self.folder.path}: a mask came for {unknown[0]!r}, which is not in the rig")
         writers = [writer for writer in self._writers if writer.begin(result)]
-        jobs = {name: self._views.submit(self._write_view, moment, name, writers) for name in result.masks}
+        due = [writer for writer in writers if moment.written is None or not writer.goes_by_camera]
+        jobs = {name: self._views.submit(self._write_view, moment, name, due) for name in result.masks if due}
         wait(jobs.values())
-        for place, writer in enumerate(writers):
-            entries = writer.end(result, {name: job.result()[place] for name, job in jobs.items()})
+        for writer in writers:
+            if writer in due:
+                notes = {name: job.result()[writer.prefix] for name, job in jobs.items()}
+                for name in self.source.cameras.keys() - notes.keys():
+                    writer.pass_over(name)
+            else:
+                notes = {name: written[writer.prefix] for name, written in (moment.written or {}).items()}
+            entries = writer.end(result, notes)
             if writer not in self._tables:
                 self._tables[writer] = FrameTable(writer.growing(TABLE), self.source.folder)
             self._tables[writer].add(moment, entries)
 
-    def _write_view(self, moment: Moment, name: str, writers: Sequence[Writer[Any]]) -> list[Any]:
+    def _write_view(self, moment: Moment, name: str, writers: Sequence[Writer[Any]]) -> dict[str, object]:
         if self._is_abandoned:
             raise CancelledError
-        result, camera = moment.result, self.source.cameras[name]
-        picture = Picture(
-            camera,
-            result.masks[name],
-            lambda: result.frames[name],
-            lambda: moment.jpeg_of(name),
-            moment.is_lossless(name),
-        )
-        view = View(result.index, picture, result.poses.get(name, camera.pose), moment.origins.get(name))
-        return [writer.write_view(view) for writer in writers]
+        view = moment.view(self.source.cameras[name])
+        return {writer.prefix: writer.write_view(view) for writer in writers}
 
     def _close_writers(self) -> None:
         with ExitStack() as stack:
             for writer in self._writers:
                 stack.callback(writer.close)
+
+
+def writers_for(formats: Sequence[str], source: Source, out: Path) -> list[Writer[Any]]:
+    return [_writer(name, source, out, is_alone=len(formats) == 1) for name in formats]
 
 
 def _writer(name: str, source: Source, out: Path, is_alone: bool) -> Writer[Any]:

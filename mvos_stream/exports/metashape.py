@@ -14,7 +14,8 @@ class Metashape(ViewWriter):
         self._has_images = source.has_own_images()
         self.needs_frames = not self._has_images
         # The template knows no folders, so one import serves all photographs only if their names differ.
-        stems = [name_key(origin.file.stem) for *_, origin in source.planned() if origin and self._has_images]
+        planned = source.planned() if self._has_images else ()
+        stems = [name_key(origin.file.stem) for *_, origin in planned if origin]
         self._is_flat = len(set(stems)) == len(stems)
 
     @property

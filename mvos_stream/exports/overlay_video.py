@@ -20,6 +20,8 @@ _H264 = Codec("mp4", "h264", "yuv420p", {"crf": "23", "preset": "veryfast", "bf"
 
 
 class OverlayVideo(Writer[Image]):
+    goes_by_camera = False  # its notes are pictures
+
     def __init__(self, source: Source, out: Path, prefix: str) -> None:
         super().__init__(source, out, prefix)
         usual = np.median([camera.size for camera in source.cameras.values()], axis=0)

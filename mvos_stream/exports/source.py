@@ -73,6 +73,19 @@ class Moment:
     jpeg_of: Callable[[str], bytes | None] = lambda camera: None  # a file that holds just the frame's pixels
     is_lossless: Callable[[str], bool] = lambda camera: False  # the frame is exact, and is to stay so
     origins: Mapping[str, Origin] = field(default_factory=dict)
+    # If the writers that go by camera have had the views already: their notes, by camera and by their prefix.
+    written: Mapping[str, Mapping[str, object]] | None = None
+
+    def view(self, camera: Camera) -> View:
+        result, name = self.result, camera.name
+        picture = Picture(
+            camera,
+            result.masks[name],
+            lambda: result.frames[name],
+            lambda: self.jpeg_of(name),
+            self.is_lossless(name),
+        )
+        return View(result.index, picture, result.poses.get(name, camera.pose), self.origins.get(name))
 
 
 @dataclass(frozen=True, eq=False)

@@ -27,12 +27,13 @@ def fits_terms(camera: Camera, terms: int, fisheye: bool = False) -> bool:
 class Undistorter:
     """Threads may use it at once."""
 
+    _guard = threading.Lock()  # one for all, so that a writer can be copied
+
     def __init__(self, source: Source, centred: bool = False) -> None:
         """If `centred`, the pinholes have their principal points in the middle of their pictures."""
         self._centred, self._room = centred, 0 if source.is_still else KEPT_MAP_BYTES
         self._pinholes: dict[str, Camera] = {}
         self._maps: dict[str, Array] = {}
-        self._guard = threading.Lock()
 
     def pinhole(self, camera: Camera) -> Camera:
         if camera.name not in self._pinholes:

@@ -26,6 +26,8 @@ class Writer[Note]:
     """One format, for one run. Instants come in order, and the views of each on several threads at once."""
 
     needs_frames = True
+    # If so, a camera's views may go to a copy elsewhere, which gets no `end` or `finish` and sends its notes.
+    goes_by_camera = True
     folder: MaskFolder  # from `open` on
 
     def __init__(self, source: Source, out: Path, prefix: str) -> None:
@@ -49,6 +51,9 @@ class Writer[Note]:
     def write_view(self, view: View) -> Note:
         """What it returns is kept to the instant's end, so it holds no full picture."""
         raise NotImplementedError
+
+    def pass_over(self, camera: str) -> None:
+        """In place of `write_view`, where the instant lacks the view."""
 
     def end(self, result: Result, notes: Mapping[str, Note]) -> Mapping[str, Entry]:
         """After an instant's views."""

@@ -1,7 +1,6 @@
 """A recorded take to a folder of masks."""
 
 import logging
-import sys
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
@@ -14,6 +13,9 @@ from mvos_stream.core.errors import InputError
 from mvos_stream.core.instant import Instant, Result
 from mvos_stream.exports.export import Export
 from mvos_stream.exports.formats import DEFAULT
+from mvos_stream.exports.source import Moment
+from mvos_stream.jobs.excerpt import Excerpt
+from mvos_stream.jobs.redraw import redraw_seconds
 from mvos_stream.jobs.step_watch import StepWatch
 from mvos_stream.jobs.summary import ContactSheet, Summary
 from mvos_stream.jobs.suspects import Suspects
@@ -25,17 +27,16 @@ from mvos_stream.take import Take
 WRITES_IN_FLIGHT = 3  # instants; past that the engine waits for the disk
 WRITES_IN_FLIGHT_WITH_FRAMES = 1
 
-# A take's instants for one pass, given what the pass is doing. It may raise, to cancel the job.
-Watch = Callable[[Take, str], Generator[Instant]]
+# The instants for one pass, given what the pass is doing. It may raise, to cancel the job.
+Watch = Callable[[Take | Excerpt, str], Generator[Instant]]
 
 log = logging.getLogger(__name__)
 
 
-def with_progress_bar(take: Take, doing: str) -> Generator[Instant]:
-    redraw_seconds = 0.2 if sys.stderr.isatty() else 10  # in a log file every redraw stays
+def with_progress_bar(take: Take | Excerpt, doing: str) -> Generator[Instant]:
     with (
         closing(iter(take)) as instants,
-        tqdm(instants, doing, len(take), unit="frame", mininterval=redraw_seconds) as bar,
+        tqdm(instants, doing, len(take), unit="frame", mininterval=redraw_seconds()) as bar,
     ):
         yield from bar
 
@@ -47,14 +48,15 @@ def segment_take(
     formats: Sequence[str] = (DEFAULT,),
     replace: bool = False,
     causal: bool = False,
+    watch: Watch = with_progress_bar,
     **engine: Any,
 ) -> Summary:
     """Write a take's masks, contact sheet and suspect frames to `out`. `engine` is as for `segmenter_for`."""
     output = TakeOutput(take, out, formats, replace)
     with segmenter_for(take, **engine) as segmenter, output.export:
         if not causal:
-            learn_ahead(segmenter, take)
-        return output.write(segmenter.run, segmenter.strokes or ())
+            learn_ahead(segmenter, take, watch)
+        return output.write(segmenter.run, segmenter.strokes or (), watch)
 
 
 class TakeOutput:
@@ -74,23 +76,31 @@ class TakeOutput:
         watch: Watch = with_progress_bar,
     ) -> Summary:
         """Call it within `with export`. `stroked` are the numbers of the frames that have strokes."""
-        take, source, export = self._take, self._source, self.export
+        steps = StepWatch(self._take)
+
+        def moment_of(result: Result) -> Moment:
+            steps.add(result)
+            return self._source.moment(result, self.export.needs_frames)
+
+        with closing(watch(self._take, "segmenting")) as instants, closing(self._source):
+            return self.store(map(moment_of, segment(instants)), stroked, steps)
+
+    def store(self, moments: Iterable[Moment], stroked: Iterable[int], steps: StepWatch) -> Summary:
+        """As `write`. `steps` must have seen the take by the time that the moments end."""
+        take, export = self._take, self.export
         behind = WRITES_IN_FLIGHT_WITH_FRAMES if export.needs_frames else WRITES_IN_FLIGHT
         summary = Summary(self._out, take.rig.names, take.rig_path)
         sheet = ContactSheet(len(take), len(take.rig.cameras))
         unused_strokes = {index for index in stroked if index in take.indices}
-        steps = StepWatch(take)
         started = time.perf_counter()
         with closing(Suspects()) as suspects:
-            with closing(watch(take, "segmenting")) as instants, closing(source):
-                for result in segment(instants):
-                    export.write(source.moment(result, export.needs_frames), behind)
-                    summary.add(result)
-                    sheet.add(result)
-                    suspects.add(result)
-                    steps.add(result)
-                    unused_strokes.discard(result.index)
-                    del result  # or its frames would stay while the next are segmented
+            for moment in moments:
+                export.write(moment, behind)
+                summary.add(moment.result)
+                sheet.add(moment.result)
+                suspects.add(moment.result)
+                unused_strokes.discard(moment.result.index)
+                del moment  # or its frames would stay while the next are segmented
             export.wait()
             summary.seconds = time.perf_counter() - started
             summary.out_of_step = steps.finish()
@@ -129,7 +139,7 @@ def is_worth_learning(segmenter: Segmenter, take: Take) -> bool:
 
 
 def learn_ahead(segmenter: Segmenter, take: Take, watch: Watch = with_progress_bar) -> None:
-    """Read the take once to learn its background, if that helps."""
+    """Read the take, or an excerpt of a long one, to learn its background, if that helps."""
     if is_worth_learning(segmenter, take):
-        with closing(watch(take, "learning the background")) as instants:
+        with closing(watch(Excerpt(take, segmenter.hints or ()), "learning the background")) as instants:
             segmenter.learn(instants)

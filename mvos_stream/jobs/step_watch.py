@@ -10,7 +10,7 @@ import numpy as np
 from mvos_stream.calibration.timing.activity import MIN_FRAMES, Activity, activities_of, motion_matches
 from mvos_stream.calibration.timing.groups import Group, Pair, join, pairs_of
 from mvos_stream.calibration.timing.matching import Match
-from mvos_stream.core.arrays import Mask
+from mvos_stream.core.arrays import Array, Mask
 from mvos_stream.core.instant import Result
 
 if TYPE_CHECKING:
@@ -26,6 +26,9 @@ _OWN_SHARE = 0.3  # of all that moves in the view, for noise and bystanders not 
 _BUSY_INSTANTS = 18  # of a moving subject, for a match to be expected
 _TRACE_SCORE, _CLEAR_SCORE = 2.8, 4.5  # views in step reach these even if too unlike for a sure match
 _REST_INSTANTS = 3 * SPELL_INSTANTS  # after a spell that has placed every camera
+_BUSY_EVERY = 3  # instants
+
+type Glance = tuple[dict[str, list[tuple[float, Array]]], list[str]]  # each view's rows, and the busy views
 
 
 class StepWatch:
@@ -42,28 +45,28 @@ class StepWatch:
             pairs = pairs_of([camera for camera in take.rig.cameras if not camera.poses])
             rates = dict.fromkeys(take.rig.names, take.fps / stride)
             self._activities = activities_of(take.rig, pairs, rates, _PIXELS)
-        self._instants, self._resting, self._due_ns = 0, 0, -np.inf
+        self._looks, self._instants, self._resting, self._due_ns = 0, 0, 0, -np.inf
         self._busy = Counter[str]()  # instants of this spell at which the view's subject moved
         self._lags: dict[str, float] = {}  # as first found
         self._unmatched = Counter[str]()  # spells in which it matched nothing, less those in step
 
     def add(self, result: Result) -> None:
-        if not self._activities or result.time_ns < self._due_ns:
-            return
-        self._due_ns = result.time_ns + self._gap_ns
-        if self._resting:
-            self._resting -= 1
-            return
-        for name, activity in self._activities.items():
-            if name in result.masks and name not in result.poses:
-                small = cv2.resize(result.frames[name], activity.size, interpolation=cv2.INTER_NEAREST)
-                # The instant's time, not the frame's: it is the frames of one instant that must agree.
-                activity.add(result.time_ns / 1e9, cv2.cvtColor(small, cv2.COLOR_BGR2GRAY))
-                if self._instants % 3 == 0:
-                    self._busy[name] += 3 * _subject_moves(activity, result.masks[name])
-        self._instants += 1
-        if self._instants == SPELL_INSTANTS:
-            self._judge_spell()
+        if self._is_due(result) and not self._rests():
+            self._count(self._look(result))
+
+    def glance(self, result: Result) -> Glance | None:
+        """In place of `add`, for a part of a take: what another watch needs of this instant."""
+        if not self._is_due(result):
+            return None
+        busy = self._look(result)
+        return {name: activity.drain() for name, activity in self._activities.items()}, busy
+
+    def add_glance(self, glance: Glance | None) -> None:
+        if glance and not self._rests():
+            rows, busy = glance
+            for name, activity in self._activities.items():
+                activity.extend(rows[name])
+            self._count(busy)
 
     def finish(self) -> list[str]:
         """A message for each camera that is clearly out of step."""
@@ -82,6 +85,36 @@ class StepWatch:
                     f"its motion matches no other camera's at the same time; {self._advice}"
                 )
         return messages
+
+    def _is_due(self, result: Result) -> bool:
+        if not self._activities or result.time_ns < self._due_ns:
+            return False
+        self._due_ns = result.time_ns + self._gap_ns
+        return True
+
+    def _rests(self) -> bool:
+        """Through this instant."""
+        resting, self._resting = self._resting, max(self._resting - 1, 0)
+        return bool(resting)
+
+    def _look(self, result: Result) -> list[str]:
+        """Returns the views whose subject moves, at every few looks."""
+        busy = []
+        for name, activity in self._activities.items():
+            if name in result.masks and name not in result.poses:
+                small = cv2.resize(result.frames[name], activity.size, interpolation=cv2.INTER_NEAREST)
+                # The instant's time, not the frame's: it is the frames of one instant that must agree.
+                activity.add(result.time_ns / 1e9, cv2.cvtColor(small, cv2.COLOR_BGR2GRAY))
+                if self._looks % _BUSY_EVERY == 0 and _subject_moves(activity, result.masks[name]):
+                    busy.append(name)
+        self._looks += 1
+        return busy
+
+    def _count(self, busy: list[str]) -> None:
+        self._busy.update(busy * _BUSY_EVERY)
+        self._instants += 1
+        if self._instants == SPELL_INSTANTS:
+            self._judge_spell()
 
     def _judge_spell(self) -> None:
         matches = dict(motion_matches(self._activities, lags_a_frame=1))

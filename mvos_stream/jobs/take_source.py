@@ -47,9 +47,11 @@ class TakeSource(Source):
     def as_stored(self, camera: str, origin: Origin, mask: Mask) -> Mask:
         return self._orientation(camera, origin).undone(mask)
 
-    def moment(self, result: Result, with_frames: bool) -> Moment:
-        """Call it for each result in turn."""
-        origins = self._take.origins(result.index)
+    def moment(
+        self, result: Result, with_frames: bool, origins: Mapping[str, Origin] | None = None
+    ) -> Moment:
+        """Call it for each result in turn. `origins` spare a search, if the take has not just been read."""
+        origins = origins or self._take.origins(result.index)
         if self._take.clips or not with_frames:
             is_lossless = partial(_is_lossless, origins)
             return Moment(result, lambda name: self._jpeg(name, origins[name]), is_lossless, origins)

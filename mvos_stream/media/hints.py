@@ -36,9 +36,6 @@ class HintFolder(NumberedFolder[Mapping[str, Mask]]):
             paths, lambda name: chances(read_layer(paths[name]), self._rig[name], str(paths[name]))
         )
 
-    def __deepcopy__(self, _: object) -> HintFolder:
-        return self
-
 
 def chances(image: Array, camera: Camera, source: str) -> Mask:
     """uint8 at the frame's size: 255 is surely subject, 0 surely not, and 128 unknown."""

@@ -6,7 +6,7 @@ appears. A file that is still growing has no fingerprint.
 
 import json
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from stat import S_ISREG
@@ -26,9 +26,13 @@ def fingerprint(content: bytes | Path) -> str:
 
 def note(folder: Path, name: str, mark: str | None) -> None:
     """Add a file to a folder's list. One thread at a time."""
+    note_all(folder, [(name, mark)])
+
+
+def note_all(folder: Path, files: Iterable[tuple[str, str | None]]) -> None:
     with (folder / LEDGER).open("a", encoding="ascii") as file:
-        header = "" if file.tell() else json.dumps({"version": VERSION}) + "\n"
-        file.write(f"{header}{json.dumps([name, mark])}\n")
+        file.write("" if file.tell() else json.dumps({"version": VERSION}) + "\n")
+        file.writelines(json.dumps(entry) + "\n" for entry in files)
 
 
 def listed(folder: Path) -> Iterator[tuple[str, str | None]]:

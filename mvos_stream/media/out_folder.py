@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache
 from itertools import count
@@ -105,6 +105,17 @@ class OutFolder:
             self._note(name, ledger.fingerprint(self._target / interim))
             (self._target / interim).replace(path)
 
+    def adopt(self, other: Path) -> None:
+        """Move in the files that another `OutFolder` has made as a part of this run."""
+        with self._guard:
+            ledger.note_all(self._target, ledger.listed(other))
+        self._move_in(other, "")
+
+    @property
+    def earlier(self) -> Set[str]:
+        """The files of earlier runs, until a commit."""
+        return self._earlier
+
     def commit(self) -> None:
         """Let this run's files take the place of the earlier results now. No write may be under way."""
         if self._target == self.path:
@@ -170,6 +181,19 @@ class OutFolder:
             for path in (self.path / folder).glob(".*.*.part"):
                 if str(folder / path.name[1:].rsplit(".", 2)[0]) in unwritten:
                     path.unlink()
+
+    def _move_in(self, folder: Path, prefix: str) -> None:
+        for path in list(folder.iterdir()):
+            name = prefix + path.name
+            if name in (LOCK, ledger.LEDGER):
+                continue
+            if path.is_dir() and (self._target / name).is_dir():
+                self._move_in(path, f"{name}/")
+            elif path.is_dir() and not os.path.lexists(self._target / name):  # whole, in one step
+                shutil.move(path, self._target / name)
+            else:
+                with self._reserved(name) as place:
+                    shutil.move(path, place)
 
     def _staged(self) -> Iterator[str]:
         paths = (path for path in self._staging.rglob("*") if path.is_file() and path.name != ledger.LEDGER)

@@ -5,10 +5,12 @@ from collections import deque
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from copy import copy
 from functools import cached_property
 from itertools import islice
 from math import prod
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -58,12 +60,18 @@ class FolderFrames:
                 origins[name] = Origin(file, number, seconds, below)
         return origins
 
+    def only(self, camera: str) -> Self:
+        """The same timeline, of which one view is read."""
+        part = copy(self)
+        part._clips = {camera: self._clips[camera]}
+        return part
+
     def count(self, wanted: range) -> int:
         return len(self._among(wanted))
 
     def rows(self, wanted: Sequence[int], keep_jpeg: bool) -> Generator[Row]:
         indices = self._among(wanted)
-        table = {name: self.timeline.frames_at(name, indices) for name in self._rig.names}
+        table = {name: self.timeline.frames_at(name, indices) for name in self._clips}
 
         def numbers_at(place: int) -> dict[str, int]:
             return {name: int(numbers[place]) for name, numbers in table.items() if numbers[place] >= 0}

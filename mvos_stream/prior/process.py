@@ -12,7 +12,7 @@ import threading
 import weakref
 from concurrent.futures import Future
 from importlib.util import find_spec
-from typing import Any, Self
+from typing import Any
 
 from mvos_stream.core.errors import InputError
 from mvos_stream.engine.hints.advice import Answer, Question
@@ -45,9 +45,6 @@ class ModelProcess:
         with _starting:
             process = _running[source] = _running.get(source) or cls(source)
         return process
-
-    def __deepcopy__(self, _: object) -> Self:
-        return self
 
     def ask(self, question: Question) -> Future[Answer]:
         answer: Future[Answer] = Future()

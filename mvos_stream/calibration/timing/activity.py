@@ -4,7 +4,7 @@ The two pictures of a pair show the same streaks, moved in time by the lag betwe
 """
 
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import cv2
 import numpy as np
@@ -45,6 +45,16 @@ class Activity:
                 # What moves differs from the frames on both sides. A key frame's jump is on one side only.
                 self._count(then, cv2.min(change, earlier_change))
         self._recent.append((seconds, grey, level, change))
+
+    def drain(self) -> list[tuple[float, Array]]:
+        """Hand over the times and rows so far, for another's `extend`."""
+        rows, self.times, self._rows = list(zip(self.times, self._rows, strict=True)), [], []
+        return rows
+
+    def extend(self, rows: Iterable[tuple[float, Array]]) -> None:
+        for seconds, row in rows:
+            self.times.append(seconds)
+            self._rows.append(row)
 
     def clear(self) -> None:
         self.times, self._rows = [], []

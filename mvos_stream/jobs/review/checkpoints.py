@@ -18,8 +18,7 @@ FOR_THE_OPERATOR = 2  # checkpoints for which a pass leaves room
 
 def copied(segmenter: Segmenter) -> tuple[Segmenter, int]:
     """A copy, and the bytes of its own arrays. It shares the threads, and what never changes."""
-    shared = (segmenter.rig, *segmenter.rig.cameras, segmenter.strokes, segmenter.ignored)
-    memo: dict[int, Any] = {id(part): part for part in shared}
+    memo: dict[int, Any] = {id(part): part for part in segmenter.constants}
     twin = deepcopy(segmenter, memo)
     return twin, sum(part.nbytes for part in memo.values() if isinstance(part, np.ndarray))
 

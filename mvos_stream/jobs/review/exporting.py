@@ -10,6 +10,7 @@ from pathlib import Path
 from mvos_stream.core.errors import InputError
 from mvos_stream.core.instant import Instant, Result
 from mvos_stream.engine.workers import interruptible
+from mvos_stream.jobs.excerpt import Excerpt
 from mvos_stream.jobs.review.orders import Interrupted
 from mvos_stream.jobs.review.settings import Settings
 from mvos_stream.jobs.review.store import Store, unpacked
@@ -27,7 +28,7 @@ Job = Callable[[TakeOutput], object]
 @dataclass(frozen=True)
 class ExportState:
     out: Path
-    done: int  # frames; if the background has to be learned first, that counts for half of them
+    done: int  # frames; if the background has to be learned first, that counts for a share of them
     total: int
     is_running: bool
     error: str | None
@@ -41,7 +42,7 @@ class Exporting:
         self.state = ExportState(out, 0, len(take), True, None)
         self._held, self._is_checked = ExitStack(), threading.Event()
         self._refusal: InputError | None = None
-        self._is_cancelled, self._steps, self._passes = False, 0, 1
+        self._is_cancelled, self._steps, self._all_steps = False, 0, len(take)
 
     def start_from_store(self, settings: Settings, store: Store, keys: Sequence[int]) -> None:
         """`keys` are those of every frame's exact result."""
@@ -59,7 +60,7 @@ class Exporting:
                     learn_ahead(segmenter, self._take, self._watch)
                 output.write(segmenter.run, settings.strokes, self._watch)
 
-        self._passes += learns
+        self._all_steps += len(Excerpt(self._take, settings.hints or ())) * learns
         self._start(segment)
 
     def await_checks(self) -> None:
@@ -96,13 +97,13 @@ class Exporting:
             self.state = replace(self.state, is_running=False, error=words)
             self._is_checked.set()
 
-    def _watch(self, take: Take, _doing: str) -> Generator[Instant]:
+    def _watch(self, take: Take | Excerpt, _doing: str) -> Generator[Instant]:
         with closing(iter(take)) as instants:
             for instant in instants:
                 self._check()
                 yield instant
                 self._steps += 1
-                self.state = replace(self.state, done=self._steps // self._passes)
+                self.state = replace(self.state, done=self._steps * len(self._take) // self._all_steps)
 
     def _check(self) -> None:
         if self._is_cancelled:

@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager, suppress
 from mvos_stream.core.errors import InputError
 from mvos_stream.core.instant import Instant, Result
 from mvos_stream.engine.workers import interruptible
+from mvos_stream.jobs.excerpt import Excerpt
 from mvos_stream.jobs.review.checkpoints import LEAST_SPACING, Checkpoints, Run
 from mvos_stream.jobs.review.footage import Footage
 from mvos_stream.jobs.review.orders import Interrupted, Orders
@@ -111,10 +112,13 @@ class Worker:
 
     def _to_learn_from(self) -> Generator[Instant]:
         self._step("learning", 0)
-        with closing(self._footage.onwards(0, self._orders.check)) as instants:
-            for instant in instants:
-                yield instant
-                self._step("learning", instant.index + 1)
+        for span in Excerpt(self._take, self._settings.hints or ()).spans:
+            with closing(self._footage.onwards(span.start, self._orders.check)) as instants:
+                for instant in instants:
+                    if instant.index not in span:
+                        break
+                    yield instant
+                    self._step("learning", instant.index + 1)
 
     @contextmanager
     def _instants_for(self, run: Run) -> Iterator[Iterator[Instant]]:

@@ -4,7 +4,9 @@ from collections import deque
 from collections.abc import Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
+from copy import copy
 from pathlib import Path
+from typing import Self
 
 from mvos_stream.core.arrays import Image
 from mvos_stream.core.camera import Camera
@@ -52,6 +54,13 @@ class RecordedFrames:
     def plates(self) -> dict[str, Image]:
         plates = {camera.name: self._recording.plate(name, camera) for name, camera in self._cameras.items()}
         return {name: plate for name, plate in plates.items() if plate is not None}
+
+    def only(self, camera: str) -> Self:
+        """The same instants, of which one view is decoded."""
+        part = copy(self)
+        part._cameras = {name: one for name, one in self._cameras.items() if one.name == camera}
+        part._origins = deque(maxlen=ORIGINS_KEPT)
+        return part
 
     def count(self, wanted: range) -> int:
         return min(len(wanted), self._recording.coverage.count)

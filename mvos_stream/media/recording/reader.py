@@ -71,6 +71,8 @@ _START = _Mark()
 class Recording:
     """A file that `mvos record` wrote. Whatever is wrong with it raises InputError."""
 
+    _marking = threading.Lock()  # one for all, so that a recording can be pickled
+
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
         if not self.path.is_file():
@@ -79,7 +81,7 @@ class Recording:
             _check_version(records)
             self.is_finished = records.is_finished
             self.contents = _stored_contents(records) or _gathered_contents(records)
-        self._marks, self._marking = [_START], threading.Lock()
+        self._marks = [_START]
         self.coverage = coverage = self.contents.coverage
         if not self.is_finished:
             log.warning(

@@ -1,0 +1,103 @@
+"""A take's first task: open it, see what earlier runs have left, and cut it into chunks."""
+
+import logging
+import re
+import shutil
+from dataclasses import replace
+from math import ceil
+from pathlib import Path
+
+from mvos_stream.core.errors import InputError
+from mvos_stream.jobs.batch.identity import code_digest, digest, inputs_of, options_of, results_digest
+from mvos_stream.jobs.batch.order import Order
+from mvos_stream.jobs.batch.plan import ENGINE, GLANCES, HEAD, RESULTS, TAIL, TAKE, Plan, Stored
+from mvos_stream.jobs.batch.record import Record, differing
+from mvos_stream.jobs.batch.shelf import Shelf, discard, is_sound, made_whole
+from mvos_stream.jobs.segment import TakeOutput
+from mvos_stream.media.files import folders_in
+from mvos_stream.media.strokes import stroke_files
+from mvos_stream.take import Take
+
+CHUNK_S = 20.0
+OPENING_S = 1.0
+LEAD_IN_S, LEAST_LEAD_IN = 0.5, 8  # and instants
+MAX_CHUNKS = 100_000  # of one take
+
+log = logging.getLogger(__name__)
+
+
+def plan_take(order: Order) -> tuple[Plan, dict[int, Stored]] | Record:
+    """With the chunks that are there already; or the record of a take that is done."""
+    wishes = order.wishes
+    take = Take(order.take, **wishes.reading)
+    iter(take).close()  # it refuses cameras that never run together
+    record = Record(options_of(order), inputs_of(order, take.within(take.indices)))  # a copy keeps the plates
+    earlier = Record.load(order.home)
+    results = TakeOutput(take, order.out, wishes.formats, replace=True).export.folder.earlier
+    if earlier:
+        options, inputs = differing(earlier.options, record.options), differing(earlier.inputs, record.inputs)
+        if earlier.results and not (options or inputs):
+            if earlier.results == results_digest(order.out, results):
+                return earlier
+        elif results and earlier.results and not wishes.replace:
+            raise _changed(order, "results", options + inputs)
+        elif options and not wishes.replace and any(order.home.glob("*/chunk-*")):
+            raise _changed(order, "an unfinished run", options)
+        record = replace(record, is_writing=earlier.is_writing)
+    if results and not (wishes.replace or record.is_writing):
+        TakeOutput(take, order.out, wishes.formats, replace=False)  # which refuses them in its own words
+
+    folder = order.home / digest([record.options, record.inputs, order.take, code_digest()])
+    plan = _cut(order, take, folder)
+    record.save(order.home)
+    for stale in set(folders_in(order.home)) - {folder}:
+        if any(stale.glob("chunk-*")):
+            log.warning("its options, its inputs or mvos have changed since the last run, so it starts anew")
+        discard(stale)
+    folder.mkdir(exist_ok=True)
+    for leftover in [*order.home.glob(".*.part"), *folder.glob(".*.part")]:
+        shutil.rmtree(leftover, ignore_errors=True)
+    for part in [*folder.glob(TAKE), *folder.glob("camera-*")]:
+        if part.name == TAKE or not is_sound(part, [RESULTS]):
+            discard(part)
+    if not plan.is_whole:
+        take.survey()
+    with made_whole(folder / TAKE) as partial:
+        Shelf().write(partial / TAKE, take)
+    return plan, _stored(plan)
+
+
+def _changed(order: Order, held: str, changes: list[str]) -> InputError:
+    return InputError(
+        f"{order.root} holds {held} of this take with other {' and '.join(changes)}: "
+        "choose another --out, or pass --replace"
+    )
+
+
+def _cut(order: Order, take: Take, folder: Path) -> Plan:
+    frames, engine = take.indices, order.wishes.engine
+    chunk = order.wishes.chunk or ceil(len(frames) / max(1, round(len(frames) / take.fps / CHUNK_S)))
+    if len(frames) > chunk * MAX_CHUNKS:
+        raise InputError(f"{take.path}: it would have over {MAX_CHUNKS:,} chunks: choose a larger --chunk")
+    lead_in = max(ceil(LEAD_IN_S * take.fps), LEAST_LEAD_IN) + engine.get("lookahead", 0)
+    opening = min(max(ceil(OPENING_S * take.fps), LEAST_LEAD_IN), chunk)
+    # A stroke lasts for good, and may matter long after a seam. Moving cameras have only their last masks.
+    stroked = stroke_files(engine["strokes"], take.rig, take.whole_rig) if engine.get("strokes") else {}
+    chained = min(filter(frames.__contains__, stroked), default=None)
+    if sum(not camera.poses for camera in take.rig.cameras) < 2:
+        chained = frames.start
+    return Plan(order, folder, frames, chunk, opening, lead_in, take.rig.names, len(take), chained)
+
+
+def _stored(plan: Plan) -> dict[int, Stored]:
+    """Those that are sound. A kill may have left a chunk beside its successor."""
+    files = [RESULTS, GLANCES, HEAD, TAIL, *map(plan.camera_file, plan.cameras)]
+    names = (re.fullmatch(r"chunk-([0-9]+)-([0-9]+)", path.name) for path in plan.folder.iterdir())
+    stored: dict[int, Stored] = {}
+    for chunk, turn in sorted(((int(name[1]), int(name[2])) for name in names if name), reverse=True):
+        folder = plan.chunk_folder(chunk, turn)
+        if chunk in stored or not is_sound(folder, files + [ENGINE] * (chunk == 0)):
+            discard(folder)
+        else:
+            stored[chunk] = Stored(turn, (folder / ENGINE).exists())
+    return stored
