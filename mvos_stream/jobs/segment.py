@@ -15,9 +15,9 @@ from mvos_stream.exports.export import Export
 from mvos_stream.exports.formats import DEFAULT
 from mvos_stream.exports.source import Moment
 from mvos_stream.jobs.excerpt import Excerpt
+from mvos_stream.jobs.onlooker import Onlooker
 from mvos_stream.jobs.redraw import redraw_seconds
-from mvos_stream.jobs.step_watch import StepWatch
-from mvos_stream.jobs.summary import ContactSheet, Summary
+from mvos_stream.jobs.summary import Summary
 from mvos_stream.jobs.suspects import Suspects
 from mvos_stream.jobs.take_source import TakeSource
 from mvos_stream.media.take_parts import IMAGES, PLATES, TRUTH, VIDEOS
@@ -76,39 +76,37 @@ class TakeOutput:
         watch: Watch = with_progress_bar,
     ) -> Summary:
         """Call it within `with export`. `stroked` are the numbers of the frames that have strokes."""
-        steps = StepWatch(self._take)
+        onlooker = Onlooker(self._take)
 
         def moment_of(result: Result) -> Moment:
-            steps.add(result)
+            onlooker.add(result)
             return self._source.moment(result, self.export.needs_frames)
 
         with closing(watch(self._take, "segmenting")) as instants, closing(self._source):
-            return self.store(map(moment_of, segment(instants)), stroked, steps)
+            return self.store(map(moment_of, segment(instants)), stroked, onlooker)
 
-    def store(self, moments: Iterable[Moment], stroked: Iterable[int], steps: StepWatch) -> Summary:
-        """As `write`. `steps` must have seen the take by the time that the moments end."""
+    def store(self, moments: Iterable[Moment], stroked: Iterable[int], onlooker: Onlooker) -> Summary:
+        """As `write`. `onlooker` must have seen the take by the time that the moments end."""
         take, export = self._take, self.export
         behind = WRITES_IN_FLIGHT_WITH_FRAMES if export.needs_frames else WRITES_IN_FLIGHT
         summary = Summary(self._out, take.rig.names, take.rig_path)
-        sheet = ContactSheet(len(take), len(take.rig.cameras))
         unused_strokes = {index for index in stroked if index in take.indices}
         started = time.perf_counter()
         with closing(Suspects()) as suspects:
             for moment in moments:
                 export.write(moment, behind)
                 summary.add(moment.result)
-                sheet.add(moment.result)
                 suspects.add(moment.result)
                 unused_strokes.discard(moment.result.index)
                 del moment  # or its frames would stay while the next are segmented
             export.wait()
             summary.seconds = time.perf_counter() - started
-            summary.out_of_step = steps.finish()
+            summary.out_of_step = onlooker.steps.finish()
             for message in summary.out_of_step:
                 log.warning("Warning: %s", message)
             for index in sorted(unused_strokes):
                 log.warning("the strokes of frame %d were not used: the take lacks that frame", index)
-            summary.sheet = export.folder.write_sheet(sheet.picture())
+            summary.sheet = export.folder.write_sheet(onlooker.sheet.picture())
             summary.suspect_list = export.folder.write_suspects(suspects.finish())
             summary.suspect_frames, summary.suspects = suspects.frames, suspects.lines()
         return summary

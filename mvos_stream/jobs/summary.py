@@ -71,12 +71,22 @@ class ContactSheet:
         self._blocks: list[Image] = []
 
     def add(self, result: Result) -> None:
-        if self._place in self._wanted:
-            caption = f"frame {result.index}"
-            if len(names := _shown(result)) < len(result.frames):
-                caption += f", one of {len(result.frames)} views"
-            frames = OnDemand(names, result.frames.__getitem__)
-            self._blocks.append(outlined_views(frames, result.masks, caption, self._columns))
+        self.add_block(self.block(result, self._place))
+
+    def block(self, result: Result, place: int) -> Image | None:
+        """What the sheet shows of the take's instant at this place, if anything."""
+        if place not in self._wanted:
+            return None
+        caption = f"frame {result.index}"
+        if len(names := _shown(result)) < len(result.frames):
+            caption += f", one of {len(result.frames)} views"
+        frames = OnDemand(names, result.frames.__getitem__)
+        return outlined_views(frames, result.masks, caption, self._columns)
+
+    def add_block(self, block: Image | None) -> None:
+        """In place of `add`."""
+        if block is not None:
+            self._blocks.append(block)
         self._place += 1
 
     def picture(self) -> Image:

@@ -1,12 +1,12 @@
 """Whole images as superpixels with words, for the methods that iterate."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
-from mvos_stream.core.arrays import Array
+from mvos_stream.core.arrays import Array, Image
 from mvos_stream.engine.features.back_end import BackEnd, builtin
 from mvos_stream.engine.features.cells import Cells
 from mvos_stream.engine.features.superpixels import Superpixels
@@ -21,7 +21,17 @@ REDRAW_ROUNDS = 2
 DENOISE_PX = 0.7
 UNDEREXPOSED = 1.3  # a view that needs this gain throughout is dark by its exposure, not by what it shows
 
-Redraw = Callable[[Cells], Superpixels]  # a view's superpixels in other cells
+
+@dataclass(frozen=True, eq=False)
+class Redraw:
+    """Draws a view's superpixels in any cells. It is no closure, since an engine may be pickled."""
+
+    image: Image
+    smooth: Array  # its tones
+    back_end: BackEnd
+
+    def __call__(self, cells: Cells, rounds: int = REDRAW_ROUNDS) -> Superpixels:
+        return self.back_end(self.image, pack_tones(self.smooth, cells.at), cells, COMPACTNESS, rounds)
 
 
 @dataclass(frozen=True)
@@ -85,11 +95,7 @@ def _sheet(shot: Shot, gain: float, detail: Detail, back_end: BackEnd) -> tuple[
     cells = Cells.of(raster, max(round((raster.shape[0] * raster.shape[1] / detail.superpixels) ** 0.5), 4))
     image = shot.image if gain == 1 else np.asarray(cv2.convertScaleAbs(shot.image, alpha=gain), np.uint8)
     tone = tone_image(image)
-    smooth = cv2.GaussianBlur(tone, (0, 0), DENOISE_PX)
-
-    def draw(cells: Cells, rounds: int = REDRAW_ROUNDS) -> Superpixels:
-        return back_end(image, pack_tones(smooth, cells.at), cells, COMPACTNESS, rounds)
-
+    draw = Redraw(image, cv2.GaussianBlur(tone, (0, 0), DENOISE_PX), back_end)
     regions = draw(cells, ROUNDS)
     evidence = np.zeros(raster.shape, np.float32) if shot.guide is None else shot.guide.copy()
     return Sheet(shot, image, regions, adjacent(regions), evidence), tone, draw

@@ -12,14 +12,14 @@ from typing import Any
 
 from mvos_stream.core.instant import NO_SAMPLES, Instant, Result
 from mvos_stream.core.packed import Packed
-from mvos_stream.jobs.batch.plan import ENGINE, GLANCES, HEAD, RESULTS, TAIL, Plan, Stored
+from mvos_stream.jobs.batch.plan import ENGINE, HEAD, RESULTS, SEEN, TAIL, Plan, Stored
 from mvos_stream.jobs.batch.seams import COMPARED, Masks
 from mvos_stream.jobs.batch.shelf import Shelf, discard, made_whole
 from mvos_stream.jobs.batch.task import SEGMENTING, watch
 from mvos_stream.jobs.batch.workbench import workbench_for
+from mvos_stream.jobs.onlooker import Onlooker
 from mvos_stream.jobs.review.checkpoints import copied
 from mvos_stream.jobs.segment import learn_ahead
-from mvos_stream.jobs.step_watch import StepWatch
 from mvos_stream.segmenter import Segmenter
 from mvos_stream.take import Take
 
@@ -50,23 +50,23 @@ def _segment(plan: Plan, chunk: int, source: tuple[int, int] | None, keeps: bool
         segmenter = engines.read(plan.chunk_folder(*source) / ENGINE)
         latest += shelf.read(plan.chunk_folder(*source) / TAIL)
         start = max(span.start - plan.lead_in_frames, plan.span(source[0]).stop)
-    head, steps = list(latest), StepWatch(take)
+    head, onlooker = list(latest), Onlooker(take)
     with ExitStack() as stack:
         if source is not None:  # a copy shares the workbench's threads
             stack.enter_context(segmenter)
-        add_result, add_glance = (stack.enter_context(shelf.writing(folder / n)) for n in (RESULTS, GLANCES))
+        add_result, add_seen = (stack.enter_context(shelf.writing(folder / n)) for n in (RESULTS, SEEN))
         add_view = {n: stack.enter_context(shelf.writing(folder / plan.camera_file(n))) for n in plan.cameras}
 
         def note(result: Result, is_lead_in: bool) -> None:
             nonlocal head
-            masks, glance = {name: Packed(mask) for name, mask in result.masks.items()}, steps.glance(result)
+            masks, seen = {name: Packed(mask) for name, mask in result.masks.items()}, onlooker.see(result)
             latest.append(Masks(result.index, masks))
             if is_lead_in:
                 head = list(latest)
                 return
             names: dict[str, Any] = dict.fromkeys(masks)
             add_result(replace(result, masks=names, frames={}, samples=NO_SAMPLES))
-            add_glance(glance)
+            add_seen(seen)
             origins = take.origins(result.index)
             for name, mask in masks.items():
                 add_view[name]((mask, origins[name]))

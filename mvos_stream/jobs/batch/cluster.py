@@ -38,6 +38,7 @@ def local_cluster(workers: int | None) -> Iterator[Client]:
             security=True,
             dashboard_address=None,
             memory_limit=0,  # Dask would pause a worker for good, since it holds nothing that can be spilled
+            preload=["mvos_stream.jobs.batch.local_worker"],
             silence_logs=logging.CRITICAL,
         ) as cluster,
         Client(cluster, set_as_default=False) as client,

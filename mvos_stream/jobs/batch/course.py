@@ -53,7 +53,7 @@ class Course:
         rough = {chunk for chunk in range(plan.chunks) if chunk not in stored}
         rough |= yield from self._rough_among(range(plan.chunks))
         while rough:
-            first, sources = min(rough), dict(map(self._way_to, to_mend(rough, stored)))
+            first, sources = min(rough), dict(map(self._way_to, to_mend(plan, rough, stored)))
             self._mended |= rough & stored.keys() & sources.keys()
             yield from self._make(sources, keeps=True)
             seams = {chunk + side for chunk in sources for side in (0, 1)} & stored.keys()

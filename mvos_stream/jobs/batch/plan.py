@@ -7,7 +7,7 @@ from typing import NamedTuple
 from mvos_stream.jobs.batch.order import Order
 
 TAKE = "take"  # the open take, since opening one reads all its videos
-RESULTS, GLANCES, HEAD, TAIL, ENGINE = "results", "glances", "head", "tail", "engine"  # a chunk's files
+RESULTS, SEEN, HEAD, TAIL, ENGINE = "results", "seen", "head", "tail", "engine"  # a chunk's files
 
 
 class Stored(NamedTuple):
@@ -28,7 +28,6 @@ class Plan:
     opening_frames: int
     lead_in_frames: int
     cameras: tuple[str, ...]
-    instants: int
     first_chained: int | None  # the frame after which every chunk has to wait for the one before
 
     @property

@@ -10,7 +10,7 @@ from pathlib import Path
 from mvos_stream.core.errors import InputError
 from mvos_stream.jobs.batch.identity import code_digest, digest, inputs_of, options_of, results_digest
 from mvos_stream.jobs.batch.order import Order
-from mvos_stream.jobs.batch.plan import ENGINE, GLANCES, HEAD, RESULTS, TAIL, TAKE, Plan, Stored
+from mvos_stream.jobs.batch.plan import ENGINE, HEAD, RESULTS, SEEN, TAIL, TAKE, Plan, Stored
 from mvos_stream.jobs.batch.record import Record, differing
 from mvos_stream.jobs.batch.shelf import Shelf, discard, is_sound, made_whole
 from mvos_stream.jobs.segment import TakeOutput
@@ -86,12 +86,12 @@ def _cut(order: Order, take: Take, folder: Path) -> Plan:
     chained = min(filter(frames.__contains__, stroked), default=None)
     if sum(not camera.poses for camera in take.rig.cameras) < 2:
         chained = frames.start
-    return Plan(order, folder, frames, chunk, opening, lead_in, take.rig.names, len(take), chained)
+    return Plan(order, folder, frames, chunk, opening, lead_in, take.rig.names, chained)
 
 
 def _stored(plan: Plan) -> dict[int, Stored]:
     """Those that are sound. A kill may have left a chunk beside its successor."""
-    files = [RESULTS, GLANCES, HEAD, TAIL, *map(plan.camera_file, plan.cameras)]
+    files = [RESULTS, SEEN, HEAD, TAIL, *map(plan.camera_file, plan.cameras)]
     names = (re.fullmatch(r"chunk-([0-9]+)-([0-9]+)", path.name) for path in plan.folder.iterdir())
     stored: dict[int, Stored] = {}
     for chunk, turn in sorted(((int(name[1]), int(name[2])) for name in names if name), reverse=True):

@@ -39,4 +39,4 @@ class Record:
 
 def differing(first: dict[str, Any], second: dict[str, Any]) -> list[str]:
     """An option that only one of two releases knows is no change."""
-    return [name for name in first if name in second and first[name] != second[name]]
+    return sorted(name for name in first if name in second and first[name] != second[name])

@@ -39,14 +39,11 @@ def agree(tail: list[Masks], head: list[Masks]) -> bool:
     return True
 
 
-def to_mend(rough: Set[int], stored: Mapping[int, Stored]) -> list[int]:
+def to_mend(plan: Plan, rough: Set[int], stored: Mapping[int, Stored]) -> list[int]:
     """Of the chunks that are missing or begin at a rough seam, those to make now from the chunk before.
 
     The first is then final. Others may be undone by one further back, so each gets only one such try.
     """
-    first = min(rough)
-    return [
-        chunk
-        for chunk in sorted(rough)
-        if chunk == first or (chunk - 1 not in rough and chunk in stored and not stored[chunk].turn)
-    ]
+    first, *others = sorted(rough)
+    untried = (chunk for chunk in others if chunk in stored and not stored[chunk].turn)
+    return [first, *(chunk for chunk in untried if chunk - 1 not in rough and not plan.is_chained(chunk))]

@@ -11,10 +11,12 @@ from uuid import uuid4
 
 from isal import igzip, isal_zlib
 
+from mvos_stream.core.on_demand import OnDemand
+
 # Whoever can write to the storage must not get to run code, so only these are loaded. None writes a file.
 _PACKAGES = ("mvos_stream.core.", "mvos_stream.engine.")  # their classes
 _NAMES = {
-    "builtins": {"float", "int", "range", "slice"},
+    "builtins": {"dict", "float", "int", "range", "slice"},
     "collections": {"Counter", "defaultdict", "deque"},
     "mvos_stream.calibration.footage": {"Footage"},
     "mvos_stream.engine.features.back_end": {"builtin", "_by_fast_slic"},
@@ -126,6 +128,10 @@ class _Storing(pickle.Pickler):
 
     def persistent_id(self, item: object) -> int | None:
         return self._places.get(id(item))
+
+    def reducer_override(self, item: object) -> Any:
+        """The frames that a lookahead holds back may still be on the disk."""
+        return (dict, (list(item.items()),)) if isinstance(item, OnDemand) else NotImplemented
 
 
 class _Loading(pickle.Unpickler):

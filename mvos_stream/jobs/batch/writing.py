@@ -12,13 +12,13 @@ from mvos_stream.core.packed import PackedMasks
 from mvos_stream.exports.source import Moment
 from mvos_stream.jobs.batch.frames import FrameFinder
 from mvos_stream.jobs.batch.identity import footage_digest, results_digest
-from mvos_stream.jobs.batch.plan import GLANCES, RESULTS, Plan
+from mvos_stream.jobs.batch.plan import RESULTS, SEEN, Plan
 from mvos_stream.jobs.batch.record import Record
 from mvos_stream.jobs.batch.shelf import discard, made_whole, set_aside
 from mvos_stream.jobs.batch.task import WRITING, counted, watch
 from mvos_stream.jobs.batch.workbench import workbench_for
+from mvos_stream.jobs.onlooker import Onlooker, Seen
 from mvos_stream.jobs.segment import TakeOutput, segment_take
-from mvos_stream.jobs.step_watch import StepWatch
 from mvos_stream.jobs.summary import Summary
 from mvos_stream.jobs.take_source import TakeSource
 from mvos_stream.media.masks import MaskFolder
@@ -62,7 +62,7 @@ def write_take(plan: Plan, turns: Sequence[int]) -> str:
     for camera in plan.cameras:  # a worker that was lost here may have moved some away
         write_camera(plan, turns, camera)
     bench, order = workbench_for(plan), plan.order
-    take, steps = bench.take, StepWatch(bench.take)
+    take, onlooker = bench.take, Onlooker(bench.take)
     output = TakeOutput(take, order.out, order.wishes.formats, replace=True)
     with output.export, ExitStack() as stack:
         frames = stack.enter_context(closing(FrameFinder(take)))
@@ -71,13 +71,13 @@ def write_take(plan: Plan, turns: Sequence[int]) -> str:
             for name in plan.cameras
         }
 
-        def moment_of(result: Result, glance: Any) -> Moment:
-            steps.add_glance(glance)
+        def moment_of(result: Result, seen: Seen) -> Moment:
+            onlooker.add_seen(seen)
             return _moment(result, views, frames)
 
         results = counted(_along(plan, turns, RESULTS), WRITING)
-        moments = map(moment_of, results, _along(plan, turns, GLANCES), strict=True)
-        summary = output.store(moments, _stroked(plan), steps)
+        moments = map(moment_of, results, _along(plan, turns, SEEN), strict=True)
+        summary = output.store(moments, _stroked(plan), onlooker)
         stack.close()
         _check_unchanged(plan)
         for camera in plan.cameras:
