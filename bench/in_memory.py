@@ -27,7 +27,7 @@ def compare(
     """A table row: milliseconds an instant, all views together. The engine learns nothing ahead."""
     instant_bytes = sum(3 * camera.size[0] * camera.size[1] for camera in rig.cameras)
     instants = list(islice(source, max(1, min(most, MAX_FRAME_BYTES // instant_bytes))))
-    ours, stages = _ours(rig, plates, instants, engine)
+    ours, stages = engine_times(rig, plates, instants, engine)
     row: dict[str, object] = {
         "views": f"{len(rig.cameras)} x {'x'.join(map(str, rig.cameras[0].size))}",
         "instants": len(instants),
@@ -39,7 +39,7 @@ def compare(
         ours = ours[settled]
         peer = min((_mog2(plates, instants, threaded)[settled] for threaded in (False, True)), key=np.mean)
         figures = [f"{value:.1f}" for value in (ours.mean(), ours.max(), peer.mean(), peer.max())]
-        gain = _on_one_core(rig, plates, instants, engine)[settled].mean() / ours.mean()
+        gain = on_one_core(rig, plates, instants, engine)[settled].mean() / ours.mean()
         figures += [f"{peer.mean() / ours.mean():.2f}x", f"{gain:.2f}x", stages]
     columns = (
         *("mean ms", "worst ms", "MOG2 mean ms", "MOG2 worst ms", "throughput against MOG2"),
@@ -52,7 +52,7 @@ def _settling(instants: Sequence[Instant]) -> int:
     return min(SETTLING_INSTANTS, len(instants) // 2)
 
 
-def _ours(
+def engine_times(
     rig: Rig, plates: Mapping[str, Image], instants: Sequence[Instant], engine: dict[str, Any]
 ) -> tuple[Array, str]:
     """Each instant's time, and the mean of each stage's once settled."""
@@ -65,7 +65,7 @@ def _ours(
     return times, ", ".join(f"{name} {1e3 * total / len(rest):.1f}" for name, total in spent.items() if total)
 
 
-def _on_one_core(
+def on_one_core(
     rig: Rig, plates: Mapping[str, Image], instants: Sequence[Instant], engine: dict[str, Any]
 ) -> Array:
     """NaN where the system cannot hold a process to one."""
@@ -75,7 +75,7 @@ def _on_one_core(
     os.sched_setaffinity(0, {min(cores)})
     cv2.setNumThreads(1)
     try:
-        return _ours(rig, plates, instants, engine)[0]
+        return engine_times(rig, plates, instants, engine)[0]
     finally:
         os.sched_setaffinity(0, cores)
         cv2.setNumThreads(usual)

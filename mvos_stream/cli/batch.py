@@ -33,7 +33,7 @@ NEEDS = ("distributed", "cryptography")
     help="The processes of the cluster on this machine.  [default: one a core, and at most one for 2 GB]",
 )
 @click.option(
-    "--chunk", type=click.IntRange(1), metavar="FRAMES", help="The frames of one task.  [default: about 20 s]"
+    "--chunk", type=click.IntRange(1), metavar="FRAMES", help="The frames of one task.  [default: about 10 s]"
 )
 @take_options
 @format_option

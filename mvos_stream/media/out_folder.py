@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import threading
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache
 from itertools import count
@@ -110,11 +110,6 @@ class OutFolder:
         with self._guard:
             ledger.note_all(self._target, ledger.listed(other))
         self._move_in(other, "")
-
-    @property
-    def earlier(self) -> Set[str]:
-        """The files of earlier runs, until a commit."""
-        return self._earlier
 
     def commit(self) -> None:
         """Let this run's files take the place of the earlier results now. No write may be under way."""

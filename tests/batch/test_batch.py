@@ -167,6 +167,7 @@ def test_changes_to_a_finished_take_are_noticed(cluster, small, tmp_path):
 
     again()
     first = contents(tmp_path / "out/small")
+    (tmp_path / "out/small/notes.txt").write_text("mine")
     assert "done by an earlier run" in again() and "done by an earlier run" in again("--replace")
     assert "with other --format and --window" in again("--window", 3, "--format", "coco", status=2)
     for file, change in [
@@ -175,6 +176,7 @@ def test_changes_to_a_finished_take_are_noticed(cluster, small, tmp_path):
     ]:
         shutil.copy(small / "images/cam01/000005.png", small / file)
         assert change in again(status=2).rpartition("with other")[2]
+    (tmp_path / "out/small/notes.txt").unlink()
     assert contents(tmp_path / "out/small") == first
 
     again("--replace", "--frames", "0-4")

@@ -142,8 +142,12 @@ def test_a_stored_file_cannot_name_other_code(tmp_path, name):
 
 def test_a_record_is_kept_whole_and_a_later_one_is_refused(tmp_path):
     text = {"version": 1, "options": {"--grow": 0}, "inputs": {"footage": "0a"}, "is_writing": False}
-    (tmp_path / "record.json").write_text(json.dumps(text | {"results": "1b", "report": "8 frames"}))
-    assert Record.load(tmp_path) == Record({"--grow": 0}, {"footage": "0a"}, False, "1b", "8 frames")
+    (tmp_path / "record.json").write_text(
+        json.dumps(text | {"results": {"cam01": "1b"}, "report": "8 frames"})
+    )
+    assert Record.load(tmp_path) == Record(
+        {"--grow": 0}, {"footage": "0a"}, False, {"cam01": "1b"}, "8 frames"
+    )
     for damaged in ("", "[]", "{}", '{"version": 1}'):
         (tmp_path / "record.json").write_text(damaged)
         assert Record.load(tmp_path) is None

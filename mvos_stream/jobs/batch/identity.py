@@ -50,27 +50,35 @@ def inputs_of(order: Order, take: Take) -> dict[str, str]:
     folders = {kind: engine.get(kind) for kind in FOLDERS} | {"model": model.is_absolute() and model}
     return {
         "calibration": digest([take.rig.to_dict()]),
-        "footage": footage_digest(take),
+        "footage": digest(_footage(take)),
         "plates": digest(chain.from_iterable(take.backgrounds.items())),
-    } | {kind: digest(_stamps(folder, _files_below(folder))) for kind, folder in folders.items() if folder}
+    } | {kind: digest(_stamps(folder, _files_at(folder))) for kind, folder in folders.items() if folder}
 
 
-def footage_digest(take: Take) -> str:
-    def parts() -> Iterator[object]:
-        for clip in take.clips.values():
-            yield clip.times
-            yield from _stamps(clip.path.parent, map(clip.file, range(1 if clip.is_video else len(clip))))
+def results_in(folder: Path, names: Iterable[str]) -> dict[str, str]:
+    """Of these files and folders in it. They go by size: a copy need not keep their times."""
 
-    return digest(parts() if take.clips else _stamps(take.path.parent, [take.path]))
+    def sizes(path: Path) -> Iterator[tuple[str, int]]:
+        return ((name, size) for name, size, _ in _stamps(folder, _files_at(path)))
 
-
-def results_digest(folder: Path, names: Iterable[str]) -> str:
-    """Without their times, which a copy need not keep."""
-    return digest((name, (folder / name).stat().st_size) for name in sorted(names))
+    return {name: digest(sizes(folder / name)) for name in names}
 
 
-def _files_below(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.rglob("[!.]*", recurse_symlinks=True) if path.is_file())
+def _footage(take: Take) -> Iterator[object]:
+    if not take.clips:
+        yield from _stamps(take.path.parent, [take.path])
+    for clip in take.clips.values():
+        yield clip.times
+        yield from _stamps(clip.path.parent, map(clip.file, range(1 if clip.is_video else len(clip))))
+
+
+def _files_at(path: Path) -> Iterator[Path]:
+    """In one order, and holding only one folder's names at a time."""
+    if path.is_dir():
+        for name in sorted(name for name in os.listdir(path) if not name.startswith(".")):  # noqa: PTH208
+            yield from _files_at(path / name)
+    elif path.exists():
+        yield path
 
 
 def _stamps(root: Path, files: Iterable[Path]) -> Iterator[tuple[str, int, int]]:

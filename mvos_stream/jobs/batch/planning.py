@@ -8,8 +8,8 @@ from math import ceil
 from pathlib import Path
 
 from mvos_stream.core.errors import InputError
-from mvos_stream.jobs.batch.identity import code_digest, digest, inputs_of, options_of, results_digest
-from mvos_stream.jobs.batch.order import Order
+from mvos_stream.jobs.batch.identity import code_digest, digest, inputs_of, options_of, results_in
+from mvos_stream.jobs.batch.order import FOLDERS, Order
 from mvos_stream.jobs.batch.plan import ENGINE, HEAD, RESULTS, SEEN, TAIL, TAKE, Plan, Stored
 from mvos_stream.jobs.batch.record import Record, differing
 from mvos_stream.jobs.batch.shelf import Shelf, discard, is_sound, made_whole
@@ -18,7 +18,7 @@ from mvos_stream.media.files import folders_in
 from mvos_stream.media.strokes import stroke_files
 from mvos_stream.take import Take
 
-CHUNK_S = 20.0
+CHUNK_S = 10.0
 OPENING_S = 1.0
 LEAD_IN_S, LEAST_LEAD_IN = 0.5, 8  # and instants
 MAX_CHUNKS = 100_000  # of one take
@@ -32,39 +32,41 @@ def plan_take(order: Order) -> tuple[Plan, dict[int, Stored]] | Record:
     take = Take(order.take, **wishes.reading)
     iter(take).close()  # it refuses cameras that never run together
     record = Record(options_of(order), inputs_of(order, take.within(take.indices)))  # a copy keeps the plates
-    earlier = Record.load(order.home)
-    results = TakeOutput(take, order.out, wishes.formats, replace=True).export.folder.earlier
-    if earlier:
+    if earlier := Record.load(order.home):
         options, inputs = differing(earlier.options, record.options), differing(earlier.inputs, record.inputs)
         if earlier.results and not (options or inputs):
-            if earlier.results == results_digest(order.out, results):
+            if earlier.results == results_in(order.out, earlier.results):
                 return earlier
-        elif results and earlier.results and not wishes.replace:
+        elif not wishes.replace and any((order.out / name).exists() for name in earlier.results):
             raise _changed(order, "results", options + inputs)
-        elif options and not wishes.replace and any(order.home.glob("*/chunk-*")):
+        elif not wishes.replace and options and any(order.home.glob("*/chunk-*")):
             raise _changed(order, "an unfinished run", options)
         record = replace(record, is_writing=earlier.is_writing)
-    if results and not (wishes.replace or record.is_writing):
-        TakeOutput(take, order.out, wishes.formats, replace=False)  # which refuses them in its own words
+    TakeOutput(take, order.out, wishes.formats, wishes.replace or record.is_writing)  # it may refuse
 
-    folder = order.home / digest([record.options, record.inputs, order.take, code_digest()])
-    plan = _cut(order, take, folder)
+    paths = [order.take, *map(wishes.engine.get, FOLDERS)]
+    plan = _cut(order, take, order.home / digest([record.options, record.inputs, paths, code_digest()]))
     record.save(order.home)
-    for stale in set(folders_in(order.home)) - {folder}:
+    _clear_leftovers(plan)
+    if not plan.is_whole:
+        take.survey()
+    with made_whole(plan.folder / TAKE) as partial:
+        Shelf().write(partial / TAKE, take)
+    return plan, _stored(plan)
+
+
+def _clear_leftovers(plan: Plan) -> None:
+    home, folder = plan.order.home, plan.folder
+    for stale in set(folders_in(home)) - {folder}:
         if any(stale.glob("chunk-*")):
             log.warning("its options, its inputs or mvos have changed since the last run, so it starts anew")
         discard(stale)
     folder.mkdir(exist_ok=True)
-    for leftover in [*order.home.glob(".*.part"), *folder.glob(".*.part")]:
+    for leftover in [*home.glob(".*.part"), *folder.glob(".*.part")]:
         shutil.rmtree(leftover, ignore_errors=True)
     for part in [*folder.glob(TAKE), *folder.glob("camera-*")]:
         if part.name == TAKE or not is_sound(part, [RESULTS]):
             discard(part)
-    if not plan.is_whole:
-        take.survey()
-    with made_whole(folder / TAKE) as partial:
-        Shelf().write(partial / TAKE, take)
-    return plan, _stored(plan)
 
 
 def _changed(order: Order, held: str, changes: list[str]) -> InputError:

@@ -1,7 +1,7 @@
 """What a take was run with and, once it is done, what came of it: .mvos-batch/<take>/record.json."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,7 +16,7 @@ class Record:
     options: dict[str, Any]
     inputs: dict[str, str]
     is_writing: bool = False  # if so, what is in the take's folder is ours to replace
-    results: str | None = None  # their digest, once the take is done
+    results: dict[str, str] = field(default_factory=dict)  # once it is done: digests, by file or folder
     report: str = ""
 
     @classmethod

@@ -11,9 +11,9 @@ from mvos_stream.core.instant import Result
 from mvos_stream.core.packed import PackedMasks
 from mvos_stream.exports.source import Moment
 from mvos_stream.jobs.batch.frames import FrameFinder
-from mvos_stream.jobs.batch.identity import footage_digest, results_digest
+from mvos_stream.jobs.batch.identity import inputs_of, results_in
 from mvos_stream.jobs.batch.plan import RESULTS, SEEN, Plan
-from mvos_stream.jobs.batch.record import Record
+from mvos_stream.jobs.batch.record import Record, differing
 from mvos_stream.jobs.batch.shelf import discard, made_whole, set_aside
 from mvos_stream.jobs.batch.task import WRITING, counted, watch
 from mvos_stream.jobs.batch.workbench import workbench_for
@@ -21,6 +21,7 @@ from mvos_stream.jobs.onlooker import Onlooker, Seen
 from mvos_stream.jobs.segment import TakeOutput, segment_take
 from mvos_stream.jobs.summary import Summary
 from mvos_stream.jobs.take_source import TakeSource
+from mvos_stream.media.files import visible_entries
 from mvos_stream.media.masks import MaskFolder
 
 FILES = "files"
@@ -137,8 +138,8 @@ def _begin_writing(plan: Plan) -> str:
 
 def _check_unchanged(plan: Plan) -> None:
     take = workbench_for(plan).take
-    if footage_digest(take) != _record(plan).inputs["footage"]:
-        raise InputError(f"{take.path}: its footage changed while it was being read: run the command again")
+    if changed := differing(_record(plan).inputs, inputs_of(plan.order, take)):
+        raise InputError(f"its {' and '.join(changed)} changed during the run: run the command again")
 
 
 def _end_writing(plan: Plan, summary: Summary) -> str:
@@ -147,7 +148,7 @@ def _end_writing(plan: Plan, summary: Summary) -> str:
         f"{summary.frames} frames of {len(summary.cameras)} cameras, "
         f"{summary.suspect_frames} suspect frames, {summary.empty.total()} empty masks"
     )
-    results = results_digest(out, MaskFolder(out, (), replace=True).earlier)
+    results = results_in(out, (path.name for path in visible_entries(out)))
     replace(_record(plan), is_writing=False, results=results, report=report).save(plan.order.home)
     discard(plan.folder)
     return report
