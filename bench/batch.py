@@ -123,10 +123,10 @@ def seam_rows(takes: Iterator[Take], scratch: Path) -> Rows:
                 _, report = cluster.batch(*words, "--out", out / "cut", "--chunk", chunk)
                 row = {"take": take.path.name, "plates": bool(take.backgrounds) and not options}
                 row["chunks"] = report.split(";")[-1].strip()
-                yield row | _compared(take, (out / "whole", out / "cut" / take.path.name), chunk)
+                yield row | compared(take, (out / "whole", out / "cut" / take.path.name), chunk)
 
 
-def _compared(take: Take, folders: tuple[Path, Path], chunk: int) -> dict[str, object]:
+def compared(take: Take, folders: tuple[Path, Path], chunk: int) -> dict[str, object]:
     """A jump is how much less a chunk's first masks overlap the masks before them than in `segment`."""
     scorers, agreements, jumps = [Scorer(take.path, take.rig.names, False) for _ in folders], [], []
     before: list[dict[str, Mask]] = []
