@@ -1,3 +1,4 @@
+import os
 import pickle
 from dataclasses import replace
 from functools import lru_cache
@@ -8,6 +9,8 @@ from engine_kit import random_sheet
 from packed_kit import LAYOUTS, cells_of
 
 from mvos_stream.media.synthetic.view import View
+
+CHECKS_BOUNDS = "NUMBA_BOUNDSCHECK" in os.environ
 
 
 @lru_cache(48)
@@ -25,7 +28,14 @@ def rooms_drawn_once(monkeypatch):
     monkeypatch.setattr("mvos_stream.media.synthetic.scene.View", view)
 
 
-@pytest.fixture(params=range(3))
+def pytest_generate_tests(metafunc):
+    """test_bounds.py runs the kernels' tests with every seed, so one is enough for the optimised build."""
+    if "rng" in metafunc.fixturenames:
+        is_run_again = metafunc.definition.path.name.startswith(("test_kernels_", "test_graph."))
+        metafunc.parametrize("rng", range(1 if is_run_again and not CHECKS_BOUNDS else 3), indirect=True)
+
+
+@pytest.fixture
 def rng(request):
     return np.random.default_rng(request.param)
 
