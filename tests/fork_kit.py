@@ -25,16 +25,20 @@ def start_module(words, *, cwd=None, errors=None, fresh=False):
     return subprocess.Popen(command, stdout=pipe, stderr=errors or pipe, text=True, cwd=cwd)
 
 
+def warm_context():
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["warm_template"])
+    return context
+
+
 class _Forked:
     def __init__(self, words, cwd, errors):
-        context = multiprocessing.get_context("forkserver")
-        context.set_forkserver_preload(["warm_template"])
         self.args = words
         self.stdout, out = _pipe()
         self.stderr, err = (None, os.dup(errors.fileno())) if errors else _pipe()
         with Connection(out) as out, Connection(err) as err:  # as such, they can be handed over
             settings = words, Path(cwd or ".").absolute(), dict(os.environ), out, err
-            self._process = context.Process(target=_run, args=settings)
+            self._process = warm_context().Process(target=_run, args=settings)
             self._process.start()
         self.pid = self._process.pid
 

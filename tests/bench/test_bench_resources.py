@@ -5,6 +5,7 @@ from itertools import islice
 
 import pytest
 from command_kit import invoke, tables
+from fork_kit import warm_context
 
 from bench import memory, start, writing
 from bench.takes import forth_and_back
@@ -17,10 +18,10 @@ def test_start_times_every_wait(pristine_take):
     assert all(float(seconds) > 0 for seconds in row.values())
 
 
-def test_start_reports_a_command_that_fails(take_folder):
-    (take_folder / "background/cam01.png").write_bytes(b"")
-    done = invoke(start.main, take_folder, "--repeats", 1, "--no-compile", status=1)
-    assert "cam01.png: unreadable" in done.output
+def test_start_reports_a_command_that_fails(pristine_take, monkeypatch):
+    monkeypatch.setattr(start, "MVOS", (*start.MVOS, "--unheard-of"))
+    done = invoke(start.main, pristine_take, "--repeats", 1, "--no-compile", status=1)
+    assert "failed:" in done.output and "No such option" in done.output
 
 
 @pytest.mark.parametrize(
@@ -31,7 +32,8 @@ def test_a_take_plays_forth_and_back_without_a_jump(length, places):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
-def test_memory_is_read_along_the_run_with_and_without_plates(pristine_take):
+def test_memory_is_read_along_the_run_with_and_without_plates(pristine_take, monkeypatch):
+    monkeypatch.setattr(memory, "get_context", lambda _: warm_context())
     [rows] = tables(memory.main, pristine_take, "--frames", 20)
     assert [(row["views"], row["plates"]) for row in rows] == [("3 x 256x160", "yes"), ("3 x 256x160", "no")]
     for row in rows:
