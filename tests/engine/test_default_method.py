@@ -1,15 +1,27 @@
 """The default method on the synthetic studio, in each situation that users bring."""
 
-import os
+import ctypes
 import platform
 import subprocess
 import sys
+from contextlib import contextmanager
 from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
-from engine_kit import BLUE, as_it_is, filmed, iou, mean_iou, rendered, same_masks, segment, stroke_down
+from engine_kit import (
+    BLUE,
+    as_it_is,
+    filmed,
+    iou,
+    is_empty,
+    mean_iou,
+    rendered,
+    same_masks,
+    segment,
+    stroke_down,
+)
 
 from mvos_stream import Pose, Segmenter
 from mvos_stream.engine.links import sift
@@ -18,6 +30,18 @@ from mvos_stream.media.synthetic import Scene, Timeline
 
 WALK = Scene(3, size=(480, 270), frames=16, bystander=True)
 HAND_HELD = Scene(7, size=(480, 270), frames=16, moving=True)
+M_PERTURB = -6  # from glibc's malloc.h
+
+
+@contextmanager
+def new_memory_holding(byte):
+    mallopt = ctypes.CDLL(None).mallopt
+    mallopt(M_PERTURB, ~byte & 255)
+    try:
+        assert (np.empty(10_000, np.uint8) == byte).all()
+        yield
+    finally:
+        mallopt(M_PERTURB, 0)
 
 
 def test_with_a_plate_shadows_and_a_bystander_are_background():
@@ -100,23 +124,16 @@ def test_the_same_input_gives_the_same_masks_at_any_time_and_on_any_cores(scene,
         assert same_masks(first, segment(scene, plates, later))
 
 
-@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="it needs glibc's MALLOC_PERTURB_")
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="it needs glibc's M_PERTURB")
 def test_masks_do_not_depend_on_what_memory_held():
-    program = """
-import zlib
-from mvos_stream import Segmenter
-from mvos_stream.media.synthetic import Scene
-fixed = Scene(cameras=3, size=(323, 181), sizes=((1283, 323),), frames=6)
-moving = Scene(cameras=3, size=(323, 181), frames=6, moving=True)
-for scene, plates in ((fixed, fixed.plates), (fixed, None), (moving, None)):
-    for result in Segmenter(scene.rig, plates).run(scene):
-        print([(zlib.crc32(mask), mask.any()) for mask in result.masks.values()])
-"""
-    first, second = (
-        subprocess.check_output([sys.executable, "-c", program], env=os.environ | {"MALLOC_PERTURB_": byte})
-        for byte in ("1", "190")
-    )
-    assert first == second and b"True" in first
+    fixed = Scene(cameras=3, size=(323, 181), sizes=((1283, 323),), frames=6)
+    moving = Scene(cameras=3, size=(323, 181), frames=6, moving=True)
+    for scene, plates in ((fixed, fixed.plates), (fixed, None), (moving, None)):
+        with new_memory_holding(254):
+            first = segment(scene, plates)
+        with new_memory_holding(65):
+            assert same_masks(first, segment(scene, plates))
+        assert not is_empty(first)
 
 
 def test_frames_may_be_slices_of_other_arrays_and_are_left_as_they_are():

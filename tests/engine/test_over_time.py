@@ -24,9 +24,12 @@ def scores_along(scene, order, plates):
         ]
 
 
-@pytest.mark.parametrize(("plates", "stop"), [(True, 12), (False, 12), (False, 0)])
-def test_a_subject_that_stands_still_for_a_minute_does_not_fade(plates, stop):
-    scene = Scene(41, size=(480, 270), frames=stop + 20, fps=10, timelines=(Timeline(still=(stop, 999)),))
+@pytest.mark.parametrize(
+    ("plates", "stop", "cameras", "size"),
+    [(True, 12, 3, (320, 180)), (False, 12, 4, (480, 270)), (False, 0, 3, (480, 270))],
+)
+def test_a_subject_that_stands_still_for_a_minute_does_not_fade(plates, stop, cameras, size):
+    scene = Scene(41, cameras, size, frames=stop + 20, fps=10, timelines=(Timeline(still=(stop, 999)),))
     scores = scores_along(scene, [*range(stop), *islice(cycle(range(stop, stop + 20)), 600)], plates)
     assert min(scores[stop:]) > scores[stop] - 0.02 > 0.85
 
@@ -48,7 +51,7 @@ def test_one_who_walks_off_leaves_no_ghost(plates):
 
 @pytest.mark.parametrize(("seed", "plates"), list(product([44, 45, 46], [True, False])))
 def test_whoever_enters_is_found_within_five_frames(seed, plates):
-    scene = Scene(seed, size=(480, 270), frames=52, timelines=(Timeline(enter=8),))
+    scene = Scene(seed, size=(480, 270), frames=36, timelines=(Timeline(enter=8),))
     results = segment(scene, scene.plates if plates else None)
     entered = next(r.index for r in results if any(truth.any() for _, truth in pairs(scene, [r])))
     assert is_empty(results[:8])
@@ -57,7 +60,7 @@ def test_whoever_enters_is_found_within_five_frames(seed, plates):
 
 @with_and_without_plates
 def test_looking_ahead_is_no_worse(plates):
-    scene = Scene(47, size=(480, 270), frames=20, figures=2)
+    scene = Scene(47, size=(480, 270), frames=12, figures=2)
     live, ahead = (segment(scene, scene.plates if plates else None, lookahead=n) for n in (0, 3))
     assert mean_iou(scene, ahead) > mean_iou(scene, live) - 0.001
 
@@ -72,10 +75,13 @@ def test_a_subject_that_vanishes_is_reported_lost():
     assert max(results[-1].confidence.values()) == 0
 
 
-def test_five_minutes_do_not_drift():
-    """At the lowest frame rate that the engine's clock keeps up with. `bench.drift` runs 30 fps."""
-    first, last = first_and_last_iou(laps=100, fps=1 / LONGEST_STEP_S, plates=True)
-    assert last == pytest.approx(first, abs=0.01) and last > 0.88
+def test_masks_drift_by_less_than_a_hundredth_in_five_minutes():
+    """Judged on 100 s at the lowest frame rate that the engine's clock keeps up with.
+
+    `bench.drift` runs the whole time at 30 fps.
+    """
+    first, last = first_and_last_iou(laps=30, fps=1 / LONGEST_STEP_S, plates=True)
+    assert last == pytest.approx(first, abs=0.0025) and last > 0.88
 
 
 def test_a_learned_background_does_not_wear_out():

@@ -1,13 +1,16 @@
 """Cameras as they really are: their light changes, they get nudged, and they fail."""
 
+from contextlib import ExitStack
 from dataclasses import replace
+from functools import cache
 
 import cv2
 import numpy as np
 import pytest
 from engine_kit import as_it_is, filmed, mean_iou, segment
 
-from mvos_stream import Fault, Pose
+from mvos_stream import Fault, Pose, Segmenter
+from mvos_stream.jobs.review.checkpoints import copied
 from mvos_stream.media.synthetic import Scene
 
 WALK = Scene(51, frames=24)
@@ -19,10 +22,26 @@ def undisturbed(plates):
     return mean_iou(WALK, as_it_is(WALK, plates)[SETTLED:])
 
 
-def from_the_step(change):
-    return filmed(
-        WALK, lambda index, name, image: change(image) if name == "cam02" and index >= STEP else image
-    )
+@pytest.fixture(scope="module")
+def from_the_step():
+    """from_the_step(plates, change): the results, if cam02's frames change. The time before is run once."""
+
+    @cache
+    def before(plates):
+        segmenter = stack.enter_context(Segmenter(WALK.rig, WALK.plates if plates else None))
+        return segmenter, [segmenter.push(instant)[0] for instant in instants[:STEP]]
+
+    def run(plates, change):
+        segmenter, results = before(plates)
+        twin = copied(segmenter)[0]
+        changed = (
+            replace(i, images=i.images | {"cam02": change(i.images["cam02"])}) for i in instants[STEP:]
+        )
+        return results + [twin.push(instant)[0] for instant in changed]
+
+    instants = list(filmed(WALK))
+    with ExitStack() as stack:
+        yield run
 
 
 def shifted(image, x, y):
@@ -40,12 +59,8 @@ def turned(rig, degrees):
 
 @pytest.mark.parametrize("plates", [True, False])
 @pytest.mark.parametrize("gain", [(1.3, 1.3, 1.3), (0.6, 0.6, 0.6), (0.85, 1, 1.15)])
-def test_a_step_in_exposure_or_white_balance_costs_little(gain, plates):
-    results = segment(
-        WALK,
-        WALK.plates if plates else None,
-        from_the_step(lambda image: cv2.transform(image, np.diag(gain))),
-    )
+def test_a_step_in_exposure_or_white_balance_costs_little(from_the_step, gain, plates):
+    results = from_the_step(plates, lambda image: cv2.transform(image, np.diag(gain)))
     assert mean_iou(WALK, results[SETTLED:]) > undisturbed(plates) - 0.02
     assert not results[-1].faults
 
@@ -90,16 +105,16 @@ def test_grey_cameras_work(plates, least):
 
 
 @pytest.mark.parametrize("plates", [True, False])
-def test_a_black_frame_is_named_and_is_no_subject(plates):
-    results = segment(WALK, WALK.plates if plates else None, from_the_step(np.zeros_like))[STEP:]
+def test_a_black_frame_is_named_and_is_no_subject(from_the_step, plates):
+    results = from_the_step(plates, np.zeros_like)[STEP:]
     assert all(r.faults == {"cam02": (Fault.BLANK,)} and not r.masks["cam02"].any() for r in results)
     assert mean_iou(WALK, results, OTHERS) > 0.93
 
 
 @pytest.mark.parametrize("plates", [True, False])
-def test_a_frozen_frame_is_named_keeps_its_own_mask_and_has_no_say(plates):
+def test_a_frozen_frame_is_named_keeps_its_own_mask_and_has_no_say(from_the_step, plates):
     frozen = WALK.instant(STEP - 1).images["cam02"]
-    results = segment(WALK, WALK.plates if plates else None, from_the_step(lambda _: frozen))
+    results = from_the_step(plates, lambda _: frozen)
     assert results[-1].faults == {"cam02": (Fault.FROZEN,)} and results[-1].confidence["cam02"] == 0
     assert np.array_equal(results[-1].masks["cam02"], results[STEP - 1].masks["cam02"])
     assert mean_iou(WALK, results[STEP:], OTHERS) > 0.93
