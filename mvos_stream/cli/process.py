@@ -42,6 +42,7 @@ def tune_worker() -> None:
     """For a Dask worker, whose threads run already. It spreads its work over the cores by itself."""
     reuse_freed_memory()
     spare_opencv_threads()
+    os.environ.pop("MALLOC_TRIM_THRESHOLD_", None)  # Dask's, which would slow down the prior's process
 
 
 @contextmanager

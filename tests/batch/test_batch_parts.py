@@ -20,6 +20,7 @@ from mvos_stream.core.packed import Packed
 from mvos_stream.jobs.batch.course import Course
 from mvos_stream.jobs.batch.order import Order, Wishes
 from mvos_stream.jobs.batch.plan import Plan, Stored
+from mvos_stream.jobs.batch.planning import plan_take
 from mvos_stream.jobs.batch.record import Record
 from mvos_stream.jobs.batch.seams import Masks, agree
 from mvos_stream.jobs.batch.shelf import Shelf
@@ -39,6 +40,13 @@ def test_chunks_cover_the_frames_once():
         spans = [plan.span(number) for number in range(plan.chunks)]
         assert [index for span in spans for index in span] == list(plan.frames)
         assert all(0 < len(span) <= chunk for span in spans)
+
+
+def test_with_the_prior_every_chunk_waits_for_the_one_before(pristine_take, tmp_path):
+    for prior in ("none", "sam"):
+        wishes = Wishes({}, {"prior": prior}, ["png"], chunk=2, replace=True)
+        plan, _ = plan_take(Order("take", pristine_take, tmp_path, wishes))
+        assert list(map(plan.is_chained, range(plan.chunks))) == [False, *[prior == "sam"] * 3]
 
 
 def run_course(plan, kept, is_guess_good):

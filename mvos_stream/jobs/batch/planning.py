@@ -3,11 +3,14 @@
 import logging
 import re
 import shutil
+from collections.abc import Mapping
 from dataclasses import replace
 from math import ceil
 from pathlib import Path
+from typing import Any
 
 from mvos_stream.core.errors import InputError
+from mvos_stream.core.options import Options
 from mvos_stream.jobs.batch.identity import code_digest, digest, inputs_of, options_of, results_in
 from mvos_stream.jobs.batch.order import FOLDERS, Order
 from mvos_stream.jobs.batch.plan import ENGINE, HEAD, RESULTS, SEEN, TAIL, TAKE, Plan, Stored
@@ -83,12 +86,17 @@ def _cut(order: Order, take: Take, folder: Path) -> Plan:
         raise InputError(f"{take.path}: it would have over {MAX_CHUNKS:,} chunks: choose a larger --chunk")
     lead_in = max(ceil(LEAD_IN_S * take.fps), LEAST_LEAD_IN) + engine.get("lookahead", 0)
     opening = min(max(ceil(OPENING_S * take.fps), LEAST_LEAD_IN), chunk)
-    # A stroke lasts for good, and may matter long after a seam. Moving cameras have only their last masks.
+    return Plan(order, folder, frames, chunk, opening, lead_in, take.rig.names, _first_chained(take, engine))
+
+
+def _first_chained(take: Take, engine: Mapping[str, Any]) -> int | None:
+    """The frame from which the masks depend on more than a lead-in can show."""
+    has_prior = engine.get("prior", Options.prior) != Options.prior  # each answer shapes the next
+    if has_prior or sum(not camera.poses for camera in take.rig.cameras) < 2:
+        return take.indices.start
+    # A stroke lasts for good, and may matter only long after a seam.
     stroked = stroke_files(engine["strokes"], take.rig, take.whole_rig) if engine.get("strokes") else {}
-    chained = min(filter(frames.__contains__, stroked), default=None)
-    if sum(not camera.poses for camera in take.rig.cameras) < 2:
-        chained = frames.start
-    return Plan(order, folder, frames, chunk, opening, lead_in, take.rig.names, chained)
+    return min(filter(take.indices.__contains__, stroked), default=None)
 
 
 def _stored(plan: Plan) -> dict[int, Stored]:
