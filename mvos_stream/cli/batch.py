@@ -1,5 +1,6 @@
 """`mvos batch`."""
 
+from contextlib import ExitStack
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from mvos_stream.cli.process import loading, tune_worker
 from mvos_stream.cli.take_options import reading_among, take_options
 from mvos_stream.core.errors import InputError
 from mvos_stream.core.listing import some_of
-from mvos_stream.studio.stopping import interruptible
+from mvos_stream.studio.stopping import interruptible, postponed
 
 MAX_WORKERS = 1024
 NEEDS = ("distributed", "cryptography")
@@ -62,8 +63,13 @@ def command(
     reading, settings["plate"] = reading_among(settings), not settings.pop("no_plate")
     courses = list(map(Course, orders_for(takes, out, Wishes(reading, settings, **own))))
     failed: dict[str, int] = {}
-    cluster = local_cluster(workers) if scheduler is None else users_cluster(scheduler)
-    with interruptible(), cluster as client, holding(out, tune_worker) as run:
+    with interruptible(), ExitStack() as stack:
+        if scheduler is None:
+            with postponed():  # a cluster that is half started cannot be closed
+                client = stack.enter_context(local_cluster(workers))
+        else:
+            client = stack.enter_context(users_cluster(scheduler))
+        run = stack.enter_context(holding(out, tune_worker))
         for take, report, status in dispatch(client, run, courses):
             say(f"Error: {take}: {report}" if status else f"{take}: {report}", is_error=bool(status))
             failed |= {take: status} if status else {}

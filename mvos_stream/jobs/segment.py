@@ -48,15 +48,12 @@ def segment_take(
     formats: Sequence[str] = (DEFAULT,),
     replace: bool = False,
     causal: bool = False,
-    watch: Watch = with_progress_bar,
     **engine: Any,
 ) -> Summary:
     """Write a take's masks, contact sheet and suspect frames to `out`. `engine` is as for `segmenter_for`."""
     output = TakeOutput(take, out, formats, replace)
     with segmenter_for(take, **engine) as segmenter, output.export:
-        if not causal:
-            learn_ahead(segmenter, take, watch)
-        return output.write(segmenter.run, segmenter.strokes or (), watch)
+        return output.segment(segmenter, causal)
 
 
 class TakeOutput:
@@ -69,13 +66,19 @@ class TakeOutput:
         self._take, self._out, self._source = take, out, TakeSource(take)
         self.export = Export(out, formats, self._source, replace)
 
+    def segment(self, segmenter: Segmenter, causal: bool, watch: Watch = with_progress_bar) -> Summary:
+        """Call it, or one of the two below, within `with export`."""
+        if not causal:
+            learn_ahead(segmenter, self._take, watch)
+        return self.write(segmenter.run, segmenter.strokes or (), watch)
+
     def write(
         self,
         segment: Callable[[Iterable[Instant]], Iterator[Result]],
         stroked: Iterable[int],
         watch: Watch = with_progress_bar,
     ) -> Summary:
-        """Call it within `with export`. `stroked` are the numbers of the frames that have strokes."""
+        """`stroked` are the numbers of the frames that have strokes."""
         onlooker = Onlooker(self._take)
 
         def moment_of(result: Result) -> Moment:

@@ -11,9 +11,9 @@ LOCK = ".mvos-lock"
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def locked(folder: Path, patience_s: float = 0.2) -> Iterator[None]:
     """SQLite's is the standard library's one lock that works on every system and dies with its process."""
-    with closing(sqlite3.connect(folder / LOCK, timeout=0.2, check_same_thread=False)) as lock:
+    with closing(sqlite3.connect(folder / LOCK, timeout=patience_s, check_same_thread=False)) as lock:
         try:
             lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
         except sqlite3.Error as error:

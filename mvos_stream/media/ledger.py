@@ -1,7 +1,8 @@
 """The list of the files that a run wrote, so that a later run never takes anyone else's for its own.
 
 After a line with the version, a line is `[name, fingerprint]` in JSON. It is written before its file
-appears. A file that is still growing has no fingerprint.
+appears. A file that is still growing has no fingerprint. The last line `{"unfinished": NAME}`, if any, names
+the batch that has yet to finish these files; any other run starts a new list.
 """
 
 import json
@@ -29,14 +30,33 @@ def note(folder: Path, name: str, mark: str | None) -> None:
     note_all(folder, [(name, mark)])
 
 
-def note_all(folder: Path, files: Iterable[tuple[str, str | None]]) -> None:
+def note_unfinished(folder: Path, batch: str | None) -> None:
+    note_all(folder, [{"unfinished": batch}])
+
+
+def note_all(folder: Path, entries: Iterable[object]) -> None:
     with (folder / LEDGER).open("a", encoding="ascii") as file:
         file.write("" if file.tell() else json.dumps({"version": VERSION}) + "\n")
-        file.writelines(json.dumps(entry) + "\n" for entry in files)
+        file.writelines(json.dumps(entry) + "\n" for entry in entries)
 
 
 def listed(folder: Path) -> Iterator[tuple[str, str | None]]:
-    """Names and fingerprints. A line that a kill cut short names no file, so it is passed over."""
+    """Names and fingerprints."""
+    for entry in _entries(folder):
+        match entry:
+            case [str(name), str() | None as mark]:
+                yield name, mark
+            case {"version": version} if version != VERSION:
+                raise InputError(f"{folder}: a later release of mvos wrote it: choose another --out")
+
+
+def unfinished_by(folder: Path) -> object:
+    marks = [one["unfinished"] for one in _entries(folder) if isinstance(one, dict) and "unfinished" in one]
+    return marks[-1] if marks else None
+
+
+def _entries(folder: Path) -> Iterator[object]:
+    """A line that a kill cut short names no file, so it is passed over."""
     if not (folder / LEDGER).is_file():
         return
     with (folder / LEDGER).open("rb") as file:
@@ -44,11 +64,7 @@ def listed(folder: Path) -> Iterator[tuple[str, str | None]]:
             entry = None
             with suppress(ValueError, RecursionError):
                 entry = json.loads(line)
-            match entry:
-                case [str(name), str() | None as mark]:
-                    yield name, mark
-                case {"version": version} if version != VERSION:
-                    raise InputError(f"{folder}: a later release of mvos wrote it: choose another --out")
+            yield entry
 
 
 class Verifier:

@@ -48,6 +48,7 @@ class OutFolder:
         self._target = self.path
         self._earlier: set[str] = set()
         self._under_way: set[str] = set()
+        self.used: set[str] = set()  # the names at its top that this run has written to
         self._guard, self._is_as_listed = threading.Lock(), ledger.Verifier()
         self._holds = lru_cache(1024)(self._leads_inside)
         self._check()
@@ -104,6 +105,10 @@ class OutFolder:
                 yield file
             self._note(name, ledger.fingerprint(self._target / interim))
             (self._target / interim).replace(path)
+
+    def mark_unfinished(self, batch: str) -> None:
+        """So that this batch knows them for its own, should it leave files behind."""
+        ledger.note_unfinished(self._target, batch)
 
     def adopt(self, other: Path) -> None:
         """Move in the files that another `OutFolder` has made as a part of this run."""
@@ -182,6 +187,7 @@ class OutFolder:
             name = prefix + path.name
             if name in (LOCK, ledger.LEDGER):
                 continue
+            self.used.add(name.partition("/")[0])
             if path.is_dir() and (self._target / name).is_dir():
                 self._move_in(path, f"{name}/")
             elif path.is_dir() and not os.path.lexists(self._target / name):  # whole, in one step
@@ -205,6 +211,7 @@ class OutFolder:
             if self._target != self.path:
                 self.check_free(name)
             self._under_way.add(key)
+            self.used.add(name.partition("/")[0])
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             yield path

@@ -49,6 +49,25 @@ def reliable_ctrl_c() -> AbstractContextManager[None]:
 
 
 @contextmanager
+def postponed() -> Iterator[None]:
+    """A stop takes effect after the block. Processes started in it, or by its threads, never get Ctrl-C."""
+    caught: list[int] = []
+
+    def deliver() -> None:
+        if caught:
+            signal.raise_signal(caught[0])
+
+    with ExitStack() as stack:
+        stack.callback(deliver)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            stack.callback(signal.signal, number, signal.signal(number, lambda got, _: caught.append(got)))
+        if sys.platform != "win32":
+            blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, blocked)
+        yield
+
+
+@contextmanager
 def clean_exit() -> Iterator[None]:
     """For a whole program, so that its exit has no traceback and the status that it chose."""
     try:

@@ -187,6 +187,41 @@ def test_changes_to_a_finished_take_are_noticed(cluster, small, tmp_path):
     assert "earlier run" not in again() and len(by_frame(tmp_path / "out/small")) == 8
 
 
+@pytest.mark.parametrize("chunk", [4, 8])
+def test_a_replacement_that_fails_loses_nothing_and_allows_nothing(cluster, small, tmp_path, chunk):
+    options = small, "--out", tmp_path / "out", "--chunk", chunk
+    (tmp_path / "out/small").mkdir(parents=True)
+    (tmp_path / "out/small/notes.txt").write_text("mine")
+    cluster.batch(*options)
+    (tmp_path / "out/small/notes.txt").write_text("mine, and longer")
+    first = contents(tmp_path / "out/small")
+    cluster.batch(*options, "--replace", "--volume", "100,100,100,101,101,101", status=2)
+    assert "with other --grow" in cluster.batch(*options, "--grow", 2, status=2).stderr
+    assert "done by an earlier run" in cluster.batch(*options).stdout
+    assert contents(tmp_path / "out/small") == first
+    shutil.rmtree(tmp_path / "out/.mvos-batch")
+    assert "already holds earlier results" in cluster.batch(*options, status=2).stderr
+
+
+def test_only_its_own_unfinished_files_are_replaced_unasked(cluster, takes, small, tmp_path):
+    frame, out = "images/cam02/000006.png", tmp_path / "out"
+
+    def fail_midway():
+        (small / frame).write_bytes(b"not a picture")
+        cluster.batch(small, "--out", out, status=2)
+        shutil.copy(takes / "small" / frame, small / frame)
+        assert 0 < len(by_frame(out / "small")) < 8
+
+    fail_midway()
+    cluster.batch(small, "--out", out)
+    assert contents(out / "small") == contents(segmented(takes / "small"))
+    shutil.rmtree(out / "small")
+    fail_midway()
+    mvos("segment", small, "--out", out / "small", "--frames", "0-1", "--replace", status=0)
+    cluster.batch(small, "--out", out, status=2)
+    assert len(by_frame(out / "small")) == 2
+
+
 def test_a_users_files_in_the_way_are_kept(cluster, takes, tmp_path):
     (tmp_path / "small/cam01").mkdir(parents=True)
     (tmp_path / "small/cam01/000001.png").write_text("mine")

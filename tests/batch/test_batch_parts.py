@@ -18,7 +18,7 @@ from mvos_stream import InputError, Instant, Segmenter, Take
 from mvos_stream.core.on_demand import OnDemand
 from mvos_stream.core.packed import Packed
 from mvos_stream.jobs.batch.course import Course
-from mvos_stream.jobs.batch.order import Order, Wishes
+from mvos_stream.jobs.batch.order import Order, Wishes, orders_for
 from mvos_stream.jobs.batch.plan import Plan, Stored
 from mvos_stream.jobs.batch.planning import plan_take
 from mvos_stream.jobs.batch.record import Record
@@ -149,13 +149,11 @@ def test_a_stored_file_cannot_name_other_code(tmp_path, name):
 
 
 def test_a_record_is_kept_whole_and_a_later_one_is_refused(tmp_path):
-    text = {"version": 1, "options": {"--grow": 0}, "inputs": {"footage": "0a"}, "is_writing": False}
+    text = {"version": 1, "options": {"--grow": 0}, "inputs": {"footage": "0a"}}
     (tmp_path / "record.json").write_text(
         json.dumps(text | {"results": {"cam01": "1b"}, "report": "8 frames"})
     )
-    assert Record.load(tmp_path) == Record(
-        {"--grow": 0}, {"footage": "0a"}, False, {"cam01": "1b"}, "8 frames"
-    )
+    assert Record.load(tmp_path) == Record({"--grow": 0}, {"footage": "0a"}, {"cam01": "1b"}, "8 frames")
     for damaged in ("", "[]", "{}", '{"version": 1}'):
         (tmp_path / "record.json").write_text(damaged)
         assert Record.load(tmp_path) is None
@@ -190,6 +188,16 @@ def test_a_long_take_is_learned_from_spells_that_begin_at_its_hints(long_take):
     assert [span.start for span in excerpt.spans] == [0, 17, 35, *range(45, 150, 15)]
     shown = stamps(excerpt)
     assert len(shown) == len(excerpt) == 100 and all(views["b"] == (1, at) for at, views in shown.items())
+
+
+def test_a_folder_of_strokes_that_is_no_takes_is_named(tmp_path, caplog):
+    for take in ("A", "e b"):
+        (tmp_path / "strokes" / take / "cam01").mkdir(parents=True)
+    wishes = Wishes({}, {"strokes": tmp_path / "strokes"}, ["png"])
+    orders = orders_for([tmp_path / name for name in ("a", "é b", "a", "out")], tmp_path / "out", wishes)
+    strokes = {order.name: order.wishes.engine["strokes"] for order in orders}
+    assert strokes == {"a": tmp_path / "strokes/A", "é b": None}
+    assert "no take of this run is named e b" in caplog.text
 
 
 def test_without_dask_the_command_says_what_to_install(monkeypatch, tmp_path):

@@ -1,7 +1,9 @@
 """Workers, runs and schedulers that are lost, and who may join a cluster."""
 
 import os
+import shutil
 import signal
+import time
 from contextlib import suppress
 from dataclasses import replace
 
@@ -15,6 +17,7 @@ from exports_kit import contents
 from fork_kit import start_module
 
 from mvos_stream.jobs.batch import dispatch
+from mvos_stream.media.folder_lock import locked
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="the tests stop processes by signal")
 
@@ -87,6 +90,26 @@ def test_a_killed_run_redoes_only_what_is_unfinished_or_damaged(cluster, take, u
     assert contents(tmp_path / "walk") == undisturbed
 
 
+def test_inputs_that_change_during_a_run_replace_nothing(cluster, take, tmp_path):
+    options = shutil.copytree(take, tmp_path / "walk"), "--out", tmp_path / "out", "--replace"
+    cluster.batch(*options, "--frames", "0-1")
+    run = cluster.start_batch(*options, "--frames", "0-11")
+    frozen_at(cluster.workers[0], tmp_path, "out/walk/.mvos-incoming/cam01/000000.png")
+    os.utime(tmp_path / "walk/images/cam01/000009.png", (0, 0))
+    cluster.workers[0].send_signal(signal.SIGCONT)
+    assert "its footage changed during the run" in run.communicate(PATIENCE_S)[1]
+    assert run.returncode == 2 and len(by_frame(tmp_path / "out/walk")) == 2
+
+
+def test_a_run_waits_for_the_folder_that_a_killed_ones_task_holds(cluster, take, tmp_path):
+    (tmp_path / "walk").mkdir()
+    with locked(tmp_path / "walk"):
+        run = cluster.start_batch(take, "--out", tmp_path, "--frames", "0-1")
+        wait_for(lambda: any(tmp_path.glob(".mvos-batch/walk/*/take")))
+        time.sleep(0.7)
+    assert run.wait(PATIENCE_S) == 0
+
+
 def test_workers_with_other_code_or_storage_are_refused(cluster, take, tmp_path, monkeypatch):
     monkeypatch.setattr(dispatch, "code_digest", lambda: "of another release")
     assert "another version of mvos-stream" in cluster.batch(take, "--out", tmp_path, status=2).stderr
@@ -109,7 +132,9 @@ def test_tls_comes_from_dasks_settings_and_a_lost_scheduler_is_named(take, tmp_p
     options = take, "--out", tmp_path / "out", "--chunk", 2, "--frames", "0-3"
     with Cluster(tmp_path, 1, *flags) as cluster:
         assert cluster.address.startswith("tls://")
-        assert "TLS" in cluster.batch(*options, status=2).stderr
+        assert "needs Dask's TLS settings" in cluster.batch(*options, status=2).stderr
+        with dask.config.set(settings | {"distributed.comm.tls.ca-file": "elsewhere.pem"}):
+            assert "cannot read the TLS files" in cluster.batch(*options, status=2).stderr
         with dask.config.set(settings):
             cluster.batch(*options)
         assert len(by_frame(tmp_path / "out/walk")) == 4
@@ -145,6 +170,16 @@ def test_the_local_cluster_stays_on_loopback_and_stops_with_the_run(take, undist
         report, errors = run.communicate(timeout=PATIENCE_S)
     assert "from an earlier run" in report and "30/30" in errors and "Traceback" not in errors
     assert contents(tmp_path / "walk") == undisturbed
+
+
+def test_ctrl_c_while_the_local_cluster_starts_is_quiet(take, tmp_path):
+    with start_module(["mvos_stream", "batch", take, "--out", tmp_path, "--workers", 1], fresh=True) as run:
+        command = psutil.Process(run.pid)
+        wait_for(lambda: len(command.children()) > 1)  # the first tracks multiprocessing's resources
+        for member in (*command.children(), command):
+            member.send_signal(signal.SIGINT)
+        errors = run.communicate(timeout=PATIENCE_S)[1]
+    assert (run.returncode, errors.strip()) == (1, "Aborted!")
 
 
 @pytest.mark.parametrize(

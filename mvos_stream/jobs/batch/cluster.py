@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 import dask.config
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, Security
 from distributed.system import MEMORY_LIMIT
 
 from mvos_stream.core.cores import usable_cores
@@ -36,7 +36,8 @@ def local_cluster(workers: int | None) -> Iterator[Client]:
             threads_per_worker=1,  # the solver holds the GIL
             host="127.0.0.1",
             security=True,
-            dashboard_address=None,
+            dashboard_address="127.0.0.1:0",  # without one, it takes port 8787
+            scheduler_kwargs={"dashboard": False},
             memory_limit=0,  # Dask would pause a worker for good, since it holds nothing that can be spilled
             preload=["mvos_stream.jobs.batch.local_worker"],
             silence_logs=logging.CRITICAL,
@@ -49,6 +50,9 @@ def local_cluster(workers: int | None) -> Iterator[Client]:
 @contextmanager
 def users_cluster(address: str) -> Iterator[Client]:
     """TLS comes from Dask's own configuration."""
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # we name a lost scheduler in one line
+    if address.startswith("tls://"):
+        _check_keys()
     with ExitStack() as stack:
         try:
             client = stack.enter_context(Client(address, set_as_default=False))
@@ -60,3 +64,18 @@ def users_cluster(address: str) -> Iterator[Client]:
             log.warning("%s has no workers yet: waiting for one", address)
         yield client
         client.run(forget_takes, on_error="ignore")
+
+
+def _check_keys() -> None:
+    security, settings = (
+        Security(),
+        "DASK_DISTRIBUTED__COMM__TLS__CA_FILE, ...__CLIENT__CERT and ...__CLIENT__KEY",
+    )
+    if not (security.tls_ca_file and security.tls_client_cert):
+        raise InputError(f"a tls:// scheduler needs Dask's TLS settings: set {settings}")
+    try:
+        security.get_connection_args("client")
+    except OSError as error:
+        raise InputError(
+            f"cannot read the TLS files that Dask's settings name ({settings}): {error}"
+        ) from None

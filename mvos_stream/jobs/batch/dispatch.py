@@ -17,7 +17,7 @@ from mvos_stream.jobs.batch.identity import code_digest
 from mvos_stream.jobs.batch.order import WORK
 from mvos_stream.jobs.batch.progress import Progress, progress_of
 from mvos_stream.jobs.batch.task import TOPIC, Beat, Outcome, Run, perform
-from mvos_stream.media.folder_lock import locked
+from mvos_stream.media.folder_lock import LOCK, locked
 
 _TOKEN = ".mvos-run-"
 
@@ -49,7 +49,8 @@ def holding(out: Path, tune: Callable[[], None]) -> Iterator[Run]:
     work = out.absolute() / WORK
     try:
         work.mkdir(parents=True, exist_ok=True)
-    except (PermissionError, FileExistsError, NotADirectoryError) as error:
+        (work / LOCK).touch()
+    except OSError as error:
         raise InputError(f"{out}: cannot write to this folder: {error.strerror}") from None
     with locked(work):
         for earlier in work.glob(f"{_TOKEN}*"):
@@ -141,6 +142,8 @@ class _Dispatcher:
         if isinstance(error, InputError):
             return Ending(name, str(error), 2)
         if isinstance(error, OSError):
+            if error.errno:  # that of an open file names none
+                error.filename = error.filename or lane.course.order.root
             return Ending(name, described(error), 1)
         log.error("%s: a fault in mvos", name, exc_info=error)
         return Ending(name, f"{type(error).__name__}: {error}", 1)

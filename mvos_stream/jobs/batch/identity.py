@@ -13,6 +13,7 @@ import numpy as np
 
 import mvos_stream
 from mvos_stream.jobs.batch.order import FOLDERS, Order
+from mvos_stream.media.ledger import unfinished_by
 from mvos_stream.take import Take
 
 
@@ -44,10 +45,21 @@ def options_of(order: Order) -> dict[str, Any]:
     return {f"--{name.replace('_', '-')}": value for name, value in json.loads(text).items()}
 
 
+def mark_of(order: Order) -> str:
+    """In the list of files of a take's folder, while they are unfinished."""
+    return digest([options_of(order)])
+
+
+def may_replace(order: Order) -> bool:
+    """If the user says so, or if all that is there is what a run with these options has left half done."""
+    return order.wishes.replace or unfinished_by(order.out) == mark_of(order)
+
+
 def inputs_of(order: Order, take: Take) -> dict[str, str]:
     """The calibration and the plates go by their content. Other files are too large or too many for that."""
     engine, model = order.wishes.engine, Path(order.wishes.engine.get("prior_model", ""))
-    folders = {kind: engine.get(kind) for kind in FOLDERS} | {"model": model.is_absolute() and model}
+    folders = {f"files in --{kind}": engine.get(kind) for kind in FOLDERS}
+    folders |= {"model": model.is_absolute() and model}
     return {
         "calibration": digest([take.rig.to_dict()]),
         "footage": digest(_footage(take)),

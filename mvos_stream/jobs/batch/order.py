@@ -1,5 +1,6 @@
 """What is asked of one take, as every task gets it. Paths are absolute: a worker has its own directory."""
 
+import logging
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from mvos_stream.core.errors import InputError
+from mvos_stream.core.listing import some_of
 from mvos_stream.core.options import Options
 from mvos_stream.media.files import folders_in, name_key
 from mvos_stream.media.out_folder import stays_inside
@@ -14,6 +16,8 @@ from mvos_stream.media.out_folder import stays_inside
 WORK = ".mvos-batch"
 BY_FRAME = ("strokes", "hints")  # options whose folders suit one take only
 FOLDERS = (*BY_FRAME, "ignore")
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,8 @@ class Order:
 
 def orders_for(takes: Sequence[Path], out: Path, wishes: Wishes) -> list[Order]:
     """It refuses what would be wrong for all takes alike. A take itself is first read by a worker."""
-    named = _named(takes)
+    # As with `day1/* --out day1/masks`, the second time.
+    named = _named([take for take in takes if take.resolve() != out.resolve()] or takes)
     reading, engine = dict(wishes.reading), dict(wishes.engine)
     Options(**{key: value for key, value in engine.items() if key not in (*FOLDERS, "plate")})
     for options in (reading, engine):
@@ -99,6 +104,10 @@ def _by_take(folder: Path, kind: str, names: Sequence[str]) -> dict[str, Path]:
     """A folder in it that holds folders is a take's, and one that holds images is a camera's."""
     inner = {name_key(path.name): path for path in folders_in(folder) if folders_in(path)}
     if own := {name: inner[name_key(name)] for name in names if name_key(name) in inner}:
+        if strays := [path.name for path in inner.values() if path not in own.values()]:
+            log.warning(
+                "%s: no take of this run is named %s, so those %s are not used", folder, some_of(strays), kind
+            )
         return own
     if len(names) > 1:
         raise InputError(

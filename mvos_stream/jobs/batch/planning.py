@@ -4,20 +4,27 @@ import logging
 import re
 import shutil
 from collections.abc import Mapping
-from dataclasses import replace
 from math import ceil
 from pathlib import Path
 from typing import Any
 
 from mvos_stream.core.errors import InputError
 from mvos_stream.core.options import Options
-from mvos_stream.jobs.batch.identity import code_digest, digest, inputs_of, options_of, results_in
+from mvos_stream.jobs.batch.identity import (
+    code_digest,
+    digest,
+    inputs_of,
+    may_replace,
+    options_of,
+    results_in,
+)
 from mvos_stream.jobs.batch.order import FOLDERS, Order
 from mvos_stream.jobs.batch.plan import ENGINE, HEAD, RESULTS, SEEN, TAIL, TAKE, Plan, Stored
 from mvos_stream.jobs.batch.record import Record, differing
 from mvos_stream.jobs.batch.shelf import Shelf, discard, is_sound, made_whole
 from mvos_stream.jobs.segment import TakeOutput
 from mvos_stream.media.files import folders_in
+from mvos_stream.media.ledger import note_unfinished, unfinished_by
 from mvos_stream.media.strokes import stroke_files
 from mvos_stream.take import Take
 
@@ -35,21 +42,24 @@ def plan_take(order: Order) -> tuple[Plan, dict[int, Stored]] | Record:
     take = Take(order.take, **wishes.reading)
     iter(take).close()  # it refuses cameras that never run together
     record = Record(options_of(order), inputs_of(order, take.within(take.indices)))  # a copy keeps the plates
-    if earlier := Record.load(order.home):
-        options, inputs = differing(earlier.options, record.options), differing(earlier.inputs, record.inputs)
-        if earlier.results and not (options or inputs):
-            if earlier.results == results_in(order.out, earlier.results):
-                return earlier
-        elif not wishes.replace and any((order.out / name).exists() for name in earlier.results):
-            raise _changed(order, "results", options + inputs)
-        elif not wishes.replace and options and any(order.home.glob("*/chunk-*")):
-            raise _changed(order, "an unfinished run", options)
-        record = replace(record, is_writing=earlier.is_writing)
-    TakeOutput(take, order.out, wishes.formats, wishes.replace or record.is_writing)  # it may refuse
+    replaces = may_replace(order)
+    if done := Record.load(order.home):
+        changes = differing(done.options, record.options) + differing(done.inputs, record.inputs)
+        if not changes and done.results == results_in(order.out, done.results):
+            if unfinished_by(order.out):  # a kill came just after the record
+                note_unfinished(order.out, None)
+            return done
+        if changes and not replaces and any((order.out / name).exists() for name in done.results):
+            raise _changed(order, "results", changes)
+    chunk = None if wishes.replace else next(order.home.glob("[!.]*/chunk-*"), None)
+    begun = Record.load(chunk.parent) if chunk else None
+    if begun and (changes := differing(begun.options, record.options)):
+        raise _changed(order, "an unfinished run", changes)
+    TakeOutput(take, order.out, wishes.formats, replaces)  # it may refuse the folder
 
     paths = [order.take, *map(wishes.engine.get, FOLDERS)]
     plan = _cut(order, take, order.home / digest([record.options, record.inputs, paths, code_digest()]))
-    record.save(order.home)
+    record.save(plan.folder)
     _clear_leftovers(plan)
     if not plan.is_whole:
         take.survey()
@@ -64,7 +74,6 @@ def _clear_leftovers(plan: Plan) -> None:
         if any(stale.glob("chunk-*")):
             log.warning("its options, its inputs or mvos have changed since the last run, so it starts anew")
         discard(stale)
-    folder.mkdir(exist_ok=True)
     for leftover in [*home.glob(".*.part"), *folder.glob(".*.part")]:
         shutil.rmtree(leftover, ignore_errors=True)
     for part in [*folder.glob(TAKE), *folder.glob("camera-*")]:

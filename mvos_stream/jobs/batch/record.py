@@ -1,4 +1,7 @@
-"""What a take was run with and, once it is done, what came of it: .mvos-batch/<take>/record.json."""
+"""What a take is run with and, once it is done, what came of it.
+
+A finished take's is in its home. That of a run under way is beside its chunks, so a failure forgets nothing.
+"""
 
 import json
 from dataclasses import asdict, dataclass, field
@@ -15,9 +18,9 @@ FILE, VERSION = "record.json", 1
 class Record:
     options: dict[str, Any]
     inputs: dict[str, str]
-    is_writing: bool = False  # if so, what is in the take's folder is ours to replace
     results: dict[str, str] = field(default_factory=dict)  # once it is done: digests, by file or folder
     report: str = ""
+    run: str = ""  # the name of the folder that its chunks were in
 
     @classmethod
     def load(cls, home: Path) -> Self | None:

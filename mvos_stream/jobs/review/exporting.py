@@ -15,7 +15,7 @@ from mvos_stream.jobs.review.orders import Interrupted
 from mvos_stream.jobs.review.settings import Settings
 from mvos_stream.jobs.review.store import Store, unpacked
 from mvos_stream.jobs.review.worker import in_words
-from mvos_stream.jobs.segment import TakeOutput, learn_ahead
+from mvos_stream.jobs.segment import TakeOutput
 from mvos_stream.take import Take
 
 CANCELLED = "the export was cancelled"
@@ -56,9 +56,7 @@ class Exporting:
     def start_anew(self, settings: Settings, learns: bool) -> None:
         def segment(output: TakeOutput) -> None:
             with settings.segmenter(self._take) as segmenter:
-                if learns:
-                    learn_ahead(segmenter, self._take, self._watch)
-                output.write(segmenter.run, settings.strokes, self._watch)
+                output.segment(segmenter, not learns, self._watch)
 
         self._all_steps += len(Excerpt(self._take, settings.hints or ())) * learns
         self._start(segment)
