@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory, mkdtemp
 
 import click
@@ -34,28 +33,28 @@ from mvos_stream.take import Take
 type Rows = Iterator[dict[str, object]]
 
 
-def speed_rows(take: Path, scratch: Path, runs: int, peers: bool) -> Rows:
+def speed_row(take: Path, scratch: Path, options: list[str], peers: bool) -> dict[str, object]:
     def out() -> str:
         return mkdtemp(dir=scratch)
 
-    opened = Take(take)
-    for options in [[], ["--no-plate"]] if opened.backgrounds else [[]]:
-        seconds: dict[int, list[float]] = {1: [], 2: []}
-        for workers in [1, 2] * runs:
-            with cluster_of(workers) as cluster:
-                elapsed, report = cluster.batch(take, "--out", out(), *options)
-            seconds[workers].append(elapsed)
-        one, two = map(median, seconds.values())
-        row = {"plates": bool(opened.backgrounds) and not options, "frames": len(opened)}
-        row |= {"chunks": report.split(";")[-1].strip(), "one worker, s": f"{one:.1f}"}
-        row |= {"two, s": f"{two:.1f}", "gain": f"{one / two:.2f}x"}
-        commands = {
-            "local cluster, s": [*MVOS, "batch", take, "--out", out(), *options],
-            "mvos segment, s": [*MVOS, "segment", take, "--out", out(), *options],
-            "MOG2 loop, s": [sys.executable, "-m", "bench.mog2", take, out(), *opened.rig.names],
-        }
-        yield row | {label: f"{timed(*words)[0]:.1f}" for label, words in commands.items() if peers}
-        peers = False
+    def on(workers: int) -> tuple[float, str]:
+        with cluster_of(workers) as cluster:
+            return cluster.batch(take, "--out", out(), *options)
+
+    opened, (one, _), (two, report) = Take(take), on(1), on(2)
+    commands = {
+        "local cluster, s": [*MVOS, "batch", take, "--out", out(), *options],
+        "mvos segment, s": [*MVOS, "segment", take, "--out", out(), *options],
+        "MOG2 loop, s": [sys.executable, "-m", "bench.mog2", take, out(), *opened.rig.names],
+    }
+    return {
+        "plates": bool(opened.backgrounds) and not options,
+        "frames": len(opened),
+        "chunks": report.split(";")[-1].strip(),
+        "one worker, s": f"{one:.1f}",
+        "two, s": f"{two:.1f}",
+        "gain": f"{one / two:.2f}x",
+    } | {label: f"{timed(*words)[0]:.1f}" for label, words in commands.items() if peers}
 
 
 def memory_rows(lap: Path, laps: int, scratch: Path) -> Rows:
@@ -161,12 +160,13 @@ def _overlap(first: dict[str, Mask], second: dict[str, Mask]) -> float:
 @click.command(cls=Benchmark)
 @take_options
 @click.option("--only", type=click.Choice(["speed", "memory", "scheduler", "seams"]))
-@click.option("--laps", default=16, show_default=True, help="Times that the take is played forth and back.")
-@click.option("--runs", default=1, show_default=True, help="Of each timing; the median is given.")
+@click.option("--laps", default=8, show_default=True, help="Times that the take is played forth and back.")
+@click.option("--no-plate", is_flag=True, help="For the speed.")
+@click.option("--peers/--no-peers", default=True, help="Also time the local cluster, segment and MOG2.")
 @click.option("--chunks", default=10_000, show_default=True, help="For the scheduler's cost.")
 def main(
-    folder: Path | None, names: list[str] | None, views: int | None, only: str | None, laps: int, runs: int,
-    chunks: int,
+    folder: Path | None, names: list[str] | None, views: int | None, only: str | None, laps: int,
+    no_plate: bool, peers: bool, chunks: int,
 ) -> None:  # fmt: skip
     """Speed and memory are measured on the first take, whose cameras must be fixed."""
     with TemporaryDirectory() as temporary:
@@ -174,7 +174,8 @@ def main(
         if only in (None, "speed", "memory"):
             lap = lap_from(next(takes), scratch / "lap")
         if only in (None, "speed"):
-            print_table("Workers", speed_rows(repeated(lap, laps, scratch / "long"), scratch, runs, True))
+            take = repeated(lap, laps, scratch / "long")
+            print_table("Workers", [speed_row(take, scratch, ["--no-plate"] * no_plate, peers)])
         if only in (None, "memory"):
             print_table("Memory", memory_rows(lap, max(1, laps // 8), scratch))
         if only in (None, "scheduler"):
