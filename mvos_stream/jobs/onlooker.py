@@ -20,9 +20,9 @@ class Onlooker:
 
     def see(self, result: Result) -> Seen:
         """In place of `add`, for a part of a take: what another onlooker needs of this instant."""
-        place = len(self._take.within(range(result.index + 1))) - 1
-        return self.steps.glance(result), self.sheet.block(result, place)
+        place = len(self._take.within(range(result.index + 1))) - 1  # in a recording with gaps, a guess
+        return self.steps.glance(result), self.sheet.block(result) if self.sheet.shows(place) else None
 
-    def add_seen(self, seen: Seen) -> None:
+    def add_seen(self, result: Result, seen: Seen) -> None:
         self.steps.add_glance(seen[0])
-        self.sheet.add_block(seen[1])
+        self.sheet.add(result, seen[1])

@@ -70,24 +70,21 @@ class ContactSheet:
         self._place = 0  # a recording's frame numbers start anywhere, and have gaps
         self._blocks: list[Image] = []
 
-    def add(self, result: Result) -> None:
-        self.add_block(self.block(result, self._place))
+    def add(self, result: Result, ready: Image | None = None) -> None:
+        """`ready` is its `block`, if that was made while the frames were at hand."""
+        if self._place in self._wanted:
+            self._blocks.append(self.block(result) if ready is None else ready)
+        self._place += 1
 
-    def block(self, result: Result, place: int) -> Image | None:
-        """What the sheet shows of the take's instant at this place, if anything."""
-        if place not in self._wanted:
-            return None
+    def shows(self, place: int) -> bool:
+        return place in self._wanted
+
+    def block(self, result: Result) -> Image:
         caption = f"frame {result.index}"
         if len(names := _shown(result)) < len(result.frames):
             caption += f", one of {len(result.frames)} views"
         frames = OnDemand(names, result.frames.__getitem__)
         return outlined_views(frames, result.masks, caption, self._columns)
-
-    def add_block(self, block: Image | None) -> None:
-        """In place of `add`."""
-        if block is not None:
-            self._blocks.append(block)
-        self._place += 1
 
     def picture(self) -> Image:
         return np.vstack(self._blocks)

@@ -13,7 +13,7 @@ from footage_kit import write_video
 from recording_kit import TINY, stored, write_recording
 
 from mvos_stream.exports.formats import OTHER_SPELLINGS
-from mvos_stream.media.images import write_image
+from mvos_stream.media.images import read_image, write_image
 from mvos_stream.media.synthetic import Timeline
 
 ALL_FORMATS = ["--format", ",".join(OTHER_SPELLINGS), "--format", "{camera}/{source_frame:04d}"]
@@ -125,6 +125,8 @@ def test_a_recording_keeps_its_numbers_across_gaps(cluster, tmp_path):
     cluster.batch(take, "--out", tmp_path / "out", "--chunk", 4, *options)
     ours, theirs = tmp_path / "out/Show", segmented(take, *options)
     assert rows_of(ours) == rows_of(theirs) and contents(ours).keys() == contents(theirs).keys()
+    sheets = [read_image(folder / "contact-sheet.png") for folder in (ours, theirs)]
+    assert sheets[0].shape == sheets[1].shape
     assert all(contents(ours)[name] == data for name, data in contents(theirs).items() if ".jpg" in name)
 
 
@@ -139,6 +141,19 @@ def test_a_recording_keeps_its_numbers_across_gaps(cluster, tmp_path):
 def test_other_options_act_as_in_segment(cluster, takes, tmp_path, options):
     cluster.batch(takes / "small", "--out", tmp_path, "--chunk", 2, *options)
     assert contents(tmp_path / "small") == contents(segmented(takes / "small", *options))
+
+
+def test_a_camera_that_is_out_of_step_is_named_across_chunks(cluster, tmp_path):
+    scene = replace(WALK, size=(160, 100), frames=45, fps=30)
+    take = scene.write(tmp_path / "late")
+    for name in scene.rig.names:
+        frames = sorted((take / "images" / name).iterdir())
+        early = 6 * (name == "cam02")
+        for path in frames[:early] + frames[early + 39 :]:
+            path.unlink()
+    options = "--match", "order"
+    done = cluster.batch(take, "--out", tmp_path / "out", "--chunk", 13, *options)
+    assert "late: Warning: camera cam02 is out of step" in done.stderr
 
 
 def test_a_bad_take_is_reported_and_the_others_finish(cluster, takes, small, tmp_path):
@@ -230,6 +245,12 @@ def test_a_users_files_in_the_way_are_kept(cluster, takes, tmp_path):
     (tmp_path / "small/cam01/000001.png").rename(tmp_path / "small/cam01/notes.txt")
     cluster.batch(takes / "small", "--out", tmp_path, "--chunk", 4)
     assert contents(tmp_path / "small") == contents(segmented(takes / "small")) | {"cam01/notes.txt": b"mine"}
+
+
+def test_plates_that_are_not_used_are_not_read(cluster, small, tmp_path):
+    (small / "background/cam01.png").write_bytes(b"")
+    cluster.batch(small, "--out", tmp_path / "out", "--no-plate", "--frames", "0")
+    assert by_frame(tmp_path / "out/small").keys() == {0}
 
 
 def test_paths_are_the_callers_and_not_the_workers(cluster, small, tmp_path, monkeypatch):

@@ -59,11 +59,12 @@ def inputs_of(order: Order, take: Take) -> dict[str, str]:
     """The calibration and the plates go by their content. Other files are too large or too many for that."""
     engine, model = order.wishes.engine, Path(order.wishes.engine.get("prior_model", ""))
     folders = {f"files in --{kind}": engine.get(kind) for kind in FOLDERS}
+    uses_plates = engine.get("plate", True) or "undistorted" in order.wishes.formats
     folders |= {"model": model.is_absolute() and model}
     return {
         "calibration": digest([take.rig.to_dict()]),
         "footage": digest(_footage(take)),
-        "plates": digest(chain.from_iterable(take.backgrounds.items())),
+        "plates": digest(chain.from_iterable(take.backgrounds.items() if uses_plates else ())),
     } | {kind: digest(_stamps(folder, _files_at(folder))) for kind, folder in folders.items() if folder}
 
 

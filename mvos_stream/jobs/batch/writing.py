@@ -83,8 +83,9 @@ def _join(plan: Plan, turns: Sequence[int], output: TakeOutput) -> Summary:
         }
 
         def moment_of(result: Result, seen: Seen) -> Moment:
-            onlooker.add_seen(seen)
-            return _moment(result, views, frames)
+            moment = _moment(result, views, frames)
+            onlooker.add_seen(moment.result, seen)
+            return moment
 
         results = counted(_along(plan, turns, RESULTS), WRITING)
         moments = map(moment_of, results, _along(plan, turns, SEEN), strict=True)
