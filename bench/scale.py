@@ -26,7 +26,7 @@ from mvos_stream.media.synthetic import Scene
 from mvos_stream.wire.runs import encode_as_it_is
 from mvos_stream.wire.sender import NETWORK_JPEG_QUALITY
 
-RENDERED = 6  # frames, which are played forth and back
+RENDERED = 4  # frames, which are played forth and back
 
 
 def live_row(scene: Scene, rendered: Sequence[Instant], laps: int) -> dict[str, object]:
@@ -62,7 +62,7 @@ def _each_ms[Item](work: Callable[[Item], object], items: Sequence[Item]) -> str
 
 def batch_row(scene: Scene, rendered: Sequence[Instant], laps: int) -> dict[str, object]:
     """For one view, from H.264, in two chunks. Segmenting bears their starts and the lead-in."""
-    with TemporaryDirectory() as scratch, cluster_of(2) as cluster, ThreadPoolExecutor(1) as thread:
+    with TemporaryDirectory() as scratch, cluster_of(1) as cluster, ThreadPoolExecutor(1) as thread:
         images, out = [one.images for one in rendered], Path(scratch, "out")
         lap = write_lap(Path(scratch, "lap"), scene.rig, scene.fps, images, scene.plates)
         take, frames = repeated(lap, laps, Path(scratch, "take")), laps * len(lap_of(len(rendered)))
@@ -100,19 +100,17 @@ def _bytes(folder: Path, pattern: str) -> int:
 
 @click.command()
 @click.option("--cameras", type=name_list, default="4,16,64,100", show_default=True)
-@click.option("--size", type=image_size, default="1920x1080", show_default=True)
-@click.option("--laps", default=12, show_default=True, help="Of 10 frames, in a batch. Live has a third.")
+@click.option("--size", type=image_size, default="1280x720", show_default=True)
+@click.option("--laps", default=8, show_default=True, help="Of 6 frames, in a batch. Live has three.")
 def main(cameras: list[str], size: tuple[int, int], laps: int) -> None:
     tune_worker()
-    live, batch = [], []
-    for count in map(int, cameras):
+
+    def row(count: int) -> dict[str, object]:
         scene = Scene(seed=9, cameras=count, size=size, frames=RENDERED)
         rendered = list(scene)
-        live.append(live_row(scene, rendered, max(1, laps // 3)))
-        batch.append(batch_row(scene, rendered, laps))
-        click.echo(f"{count} cameras are done", err=True)
-    print_table("Live", live)
-    print_table("Batch", batch)
+        return live_row(scene, rendered, 3) | batch_row(scene, rendered, laps)
+
+    print_table("Live, and from `chunks` on in a batch", map(row, map(int, cameras)))
 
 
 if __name__ == "__main__":

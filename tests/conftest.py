@@ -16,7 +16,13 @@ from footage_kit import write_video
 from mvos_stream.cli.process import reuse_freed_memory, spare_opencv_threads
 from mvos_stream.media.synthetic import Scene
 
-LONGEST_FILES = {"test_bounds.py", "test_over_time.py", "test_supervisor.py"}
+LONGEST_FILES = {
+    "test_batch.py",
+    "test_losses.py",
+    "test_bounds.py",
+    "test_over_time.py",
+    "test_supervisor.py",
+}
 
 
 def pytest_configure():
