@@ -31,7 +31,7 @@ NEEDS = ("distributed", "cryptography")
     "--workers",
     type=click.IntRange(1, MAX_WORKERS),
     metavar="N",
-    help="The processes of the cluster on this machine.  [default: one a core, and at most one for 2 GB]",
+    help="The processes of the cluster on this machine.  [default: one a core, as far as memory goes]",
 )
 @click.option(
     "--chunk", type=click.IntRange(1), metavar="FRAMES", help="The frames of one task.  [default: about 10 s]"
@@ -61,18 +61,18 @@ def command(
 
     own = {name: settings.pop(name) for name in ("formats", "causal", "chunk", "replace")}
     reading, settings["plate"] = reading_among(settings), not settings.pop("no_plate")
-    courses = list(map(Course, orders_for(takes, out, Wishes(reading, settings, **own))))
+    orders = orders_for(takes, out, Wishes(reading, settings, **own))
     failed: dict[str, int] = {}
     with interruptible(), ExitStack() as stack:
         if scheduler is None:
             with postponed():  # a cluster that is half started cannot be closed
-                client = stack.enter_context(local_cluster(workers))
+                client = stack.enter_context(local_cluster(workers, orders))
         else:
             client = stack.enter_context(users_cluster(scheduler))
         run = stack.enter_context(holding(out, tune_worker))
-        for take, report, status in dispatch(client, run, courses):
+        for take, report, status in dispatch(client, run, list(map(Course, orders))):
             say(f"Error: {take}: {report}" if status else f"{take}: {report}", is_error=bool(status))
             failed |= {take: status} if status else {}
-    if failed and len(courses) > 1:
-        click.echo(f"{len(failed)} of {len(courses)} takes failed: {some_of(list(failed))}", err=True)
+    if failed and len(orders) > 1:
+        click.echo(f"{len(failed)} of {len(orders)} takes failed: {some_of(list(failed))}", err=True)
     raise SystemExit(min(failed.values(), default=0))

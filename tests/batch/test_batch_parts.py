@@ -13,11 +13,14 @@ import pytest
 from command_kit import mvos
 from footage_kit import film_of, rig_named, stamps
 from isal import igzip
+from recording_kit import stored as recorded
+from recording_kit import write_recording
 
 from mvos_stream import InputError, Instant, Segmenter, Take
 from mvos_stream.core.on_demand import OnDemand
 from mvos_stream.core.packed import Packed
 from mvos_stream.jobs.batch.course import Course
+from mvos_stream.jobs.batch.footprint import workers_for
 from mvos_stream.jobs.batch.order import Order, Wishes, orders_for
 from mvos_stream.jobs.batch.plan import Plan, Stored
 from mvos_stream.jobs.batch.planning import plan_take
@@ -25,6 +28,7 @@ from mvos_stream.jobs.batch.record import Record
 from mvos_stream.jobs.batch.seams import Masks, agree
 from mvos_stream.jobs.batch.shelf import Shelf
 from mvos_stream.jobs.excerpt import Excerpt
+from mvos_stream.media.synthetic import Scene
 
 
 def plan_of(frames, chunk, opening, chained=None, folder=Path()):
@@ -198,6 +202,19 @@ def test_a_folder_of_strokes_that_is_no_takes_is_named(tmp_path, caplog):
     strokes = {order.name: order.wishes.engine["strokes"] for order in orders}
     assert strokes == {"a": tmp_path / "strokes/A", "é b": None}
     assert "no take of this run is named e b" in caplog.text
+
+
+def test_a_large_rig_gets_fewer_workers(pristine_take, tmp_path):
+    def workers(*takes, engine=None, **reading):
+        wishes = Wishes(reading, engine or {}, ["png"])
+        return workers_for([Order("take", take, tmp_path, wishes) for take in takes], 16, 32 * 10**9)
+
+    Scene(cameras=64, size=(1920, 1080)).rig.save(tmp_path / "cameras.json")
+    assert workers(pristine_take) == 16 and workers(pristine_take, engine={"prior": "sam"}) == 10
+    assert workers(pristine_take, tmp_path) == workers(pristine_take, rig=tmp_path / "cameras.json") == 5
+    assert workers(tmp_path, cameras=["cam01", "cam02"]) == 16
+    assert workers(tmp_path / "nowhere") == 12
+    assert workers(write_recording(tmp_path / "show.mcap", [recorded(0)])) == 16
 
 
 def test_without_dask_the_command_says_what_to_install(monkeypatch, tmp_path):

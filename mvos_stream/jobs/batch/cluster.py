@@ -1,7 +1,7 @@
 """The way to a Dask cluster: the user's, or one of our own on this machine."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 import dask.config
@@ -10,17 +10,17 @@ from distributed.system import MEMORY_LIMIT
 
 from mvos_stream.core.cores import usable_cores
 from mvos_stream.core.errors import InputError
+from mvos_stream.jobs.batch.footprint import workers_for
+from mvos_stream.jobs.batch.order import Order
 from mvos_stream.jobs.batch.workbench import forget_takes
-
-BYTES_A_WORKER = 2 << 30
 
 log = logging.getLogger(__name__)
 
 
 @contextmanager
-def local_cluster(workers: int | None) -> Iterator[Client]:
+def local_cluster(workers: int | None, orders: Sequence[Order]) -> Iterator[Client]:
     """On loopback, and with TLS keys of its own, or any user of the machine could run code in it."""
-    workers = workers or max(1, min(usable_cores(), MEMORY_LIMIT // BYTES_A_WORKER))
+    workers = workers or workers_for(orders, usable_cores(), MEMORY_LIMIT)
     environment = dask.config.get("distributed.nanny.pre-spawn-environ")
     settings = {
         "distributed.nanny.pre-spawn-environ": environment
