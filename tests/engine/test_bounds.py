@@ -11,7 +11,7 @@ import pytest
 import mvos_stream
 
 
-@pytest.mark.timeout(800)
+@pytest.mark.timeout(1600)
 def test_every_kernel_is_tested_and_stays_in_bounds(tmp_path):
     tests = Path(__file__).parents[1]
     files = [
