@@ -7,16 +7,13 @@ from pathlib import Path
 
 import av
 
+from bench.takes import lap_of
 from mvos_stream.core.arrays import Image
 from mvos_stream.core.rig import Rig
 from mvos_stream.media.images import write_image
 from mvos_stream.media.take_parts import PLATES, RIG_FILE, VIDEOS
 from mvos_stream.media.video import VideoWriter
 from mvos_stream.take import Take
-
-
-def lap_of(length: int) -> list[int]:
-    return [*range(length), *range(length - 2, 0, -1)]
 
 
 def write_lap(

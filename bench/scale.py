@@ -16,8 +16,9 @@ from distributed import get_task_stream
 
 from bench.dask_cluster import cluster_of
 from bench.in_memory import SETTLING_INSTANTS, engine_times, on_one_core
-from bench.looped import lap_of, repeated, write_lap
+from bench.looped import repeated, write_lap
 from bench.table import print_table
+from bench.takes import lap_of
 from mvos_stream.cli.options import image_size, name_list
 from mvos_stream.cli.process import tune_worker
 from mvos_stream.core.instant import Instant

@@ -82,5 +82,9 @@ def _first_views(path: Path, views: int | None) -> Take:
     return Take(path, Rig.load(path / RIG_FILE).names[:views])
 
 
+def lap_of(length: int) -> list[int]:
+    return [*range(length), *range(length - 2, 0, -1)]
+
+
 def forth_and_back(length: int) -> Iterator[int]:
-    return cycle([*range(length), *range(length - 2, 0, -1)])
+    return cycle(lap_of(length))
