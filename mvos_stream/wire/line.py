@@ -36,7 +36,7 @@ def monitor_of(socket: zmq.Socket[bytes], events: int) -> zmq.Socket[bytes]:
 class Line:
     def __init__(self, address: str, keys: SocketOptions) -> None:
         self._address, self._keys = address, keys
-        self._cuts = 0
+        self._cuts = self.redials = 0
         self._dial()
 
     @property
@@ -59,6 +59,7 @@ class Line:
 
     def redial(self) -> None:
         self.close(linger_ms=0)
+        self.redials += 1
         self._dial()
 
     def close(self, linger_ms: int = LINGER_MS) -> None:

@@ -164,7 +164,8 @@ class Link:
         now = time.monotonic()
         if now - self._greeted_at < SILENCE_S or (self.session is not None and self.silent_s < SILENCE_S):
             return True
-        if sent := self.send(pack("hello", version=VERSION, client=self._client, **self._greeting())):
+        identity = {"version": VERSION, "client": self._client, "dial": self._line.redials}
+        if sent := self.send(pack("hello", **self._greeting() | identity)):
             self._greeted_at = now
         return sent
 

@@ -1,6 +1,7 @@
 """The node without sockets, engine or clock."""
 
 from collections import defaultdict
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -222,6 +223,17 @@ def test_a_client_on_a_new_connection_keeps_its_name_its_run_and_its_count_of_mi
     bench.work()
     assert bench.got(b"sub2", "masks", "run") == bench.got(b"sub", "masks", "run")[:1]
     assert bench.got(b"sub2", "masks", "missed") == [4] and list(bench.node.intake.peers) == [b"pub2"]
+
+
+@pytest.mark.parametrize("order", sorted(set(permutations([0, 0, 1, 2]))))
+def test_a_clients_newest_connection_counts_in_whatever_order_its_hellos_are_read(bench, order):
+    for dial in order:
+        for role in (b"pub", b"sub"):
+            bench.hello(b"%s%d" % (role, dial), client=1, dial=dial, lossless=True)
+    bench.frames(range(2), b"pub2")
+    bench.work()
+    assert bench.got(b"sub2", "masks", "index") == [0, 1]
+    assert len(bench.got(b"pub2", "hello", "session")) == 1 and not bench.got(b"pub2", "error", "text")
 
 
 def test_a_camera_whose_frames_fit_no_instant_is_called_late(bench, caplog):

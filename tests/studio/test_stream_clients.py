@@ -7,13 +7,24 @@ import cv2
 import numpy as np
 import pytest
 import zmq
-from streaming_kit import ANY_PORT, NAMES, PATIENCE_S, SCENE, free_addresses, running_node, wait_until
+from streaming_kit import (
+    ANY_PORT,
+    NAMES,
+    PATIENCE_S,
+    SCENE,
+    blank_view,
+    free_addresses,
+    running_node,
+    wait_until,
+)
 
 from mvos_stream import FramePublisher, InputError, MaskSubscriber, Segmenter
 from mvos_stream.studio.node.node import Node
 from mvos_stream.studio.node.roster import Roster
+from mvos_stream.wire import link
 from mvos_stream.wire.messages import MAX_PART_BYTES, Message
 from mvos_stream.wire.port import Port
+from mvos_stream.wire.sender import Sender
 
 IMAGES = SCENE.instant(0).images
 IMAGE = IMAGES[NAMES[0]]
@@ -33,6 +44,28 @@ def send_all(cameras, images=IMAGES, **fields):
 def results(node):
     with MaskSubscriber(node.masks, timeout=PATIENCE_S) as subscriber:
         yield subscriber
+
+
+def test_a_client_that_redials_while_the_node_warms_up_is_known_on_its_new_connection(monkeypatch):
+    monkeypatch.setattr(link, "SILENCE_S", 0.05)
+    monkeypatch.setattr(link, "LOST_S", 0.3)
+    with (
+        closing(Port(ANY_PORT, MAX_PART_BYTES)) as port,
+        Sender(port.address, NAMES, lossless=True) as sender,
+    ):
+        assert sender.link.wait(port.count_hang_ups, PATIENCE_S, lambda: 0.01)
+        sender.wait_for_node(0.08)  # fewer hellos wait on the new connection than on the old one
+        monkeypatch.undo()
+        node = Node(Roster(SCENE.rig), port.send, port.send)
+
+        def has_a_frame():
+            for route, packet in port.receive():
+                node.intake.receive(route, packet, 0)
+            if sender.wait_for_node(0.02):
+                sender.send([blank_view(name, sender.sent) for name in NAMES])  # raises if the run is lost
+            return node.intake.jobs
+
+        wait_until(has_a_frame)
 
 
 def test_numbered_frames_give_the_engines_own_masks_and_the_take_ends(node, results):

@@ -35,6 +35,7 @@ class Peer:
     window: int  # how many messages may be under way
     credited: int  # the number of the last one that was dealt with
     client: int | None = None  # its own name for itself, which outlasts a connection
+    dial: int = 0  # how many connections it gave up before this one
     heard_at: float = 0.0
     allowance: Allowance = field(default_factory=lambda: Allowance(MAX_RATE))
     session: int = field(default_factory=lambda: secrets.randbelow(MAX_COUNT))
@@ -111,8 +112,11 @@ class Desk[P: Peer](ABC):
             earlier = next(
                 (p for p in self.peers.values() if client is not None and p.client == client), None
             )
+            dial = hello.integer("dial") if "dial" in hello else 0
+            if earlier and dial < earlier.dial:  # it waited on the old connection while the node was busy
+                return
             self.peers[route] = self._admit(route, hello, earlier, now)
-            self.peers[route].client = client
+            self.peers[route].client, self.peers[route].dial = client, dial
             if earlier and earlier.route in self.peers:  # only now, so that its run goes on
                 self._part_with(earlier)
         peer = self.peers[route]
