@@ -72,11 +72,6 @@ def rows_of(out, name="source-frames.csv"):
         return list(csv.DictReader(file))
 
 
-def contents(folder):
-    files = (path for path in folder.rglob("*") if path.is_file() and not path.name.startswith(".mvos-"))
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
-
-
 def with_lenses(rig, *changes):
     """The first cameras with other fields. `skew` and `shift` change K."""
     cameras = list(rig.cameras)

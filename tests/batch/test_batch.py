@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from batch_kit import WALK, Cluster, by_frame, chunks_in, overlap, segmented
 from command_kit import mvos
-from exports_kit import MOVING, contents, rows_of
+from exports_kit import MOVING, rows_of
+from folder_kit import contents
 from footage_kit import write_video
 from recording_kit import TINY, stored, write_recording
 

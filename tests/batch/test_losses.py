@@ -13,7 +13,7 @@ import pytest
 from batch_kit import PATIENCE_S, WALK, Cluster, by_frame, chunks_in, wait_for
 from command_kit import mvos
 from distributed import Security
-from exports_kit import contents
+from folder_kit import contents
 from fork_kit import start_module
 
 from mvos_stream.jobs.batch import dispatch

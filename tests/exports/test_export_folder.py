@@ -4,7 +4,8 @@ import json
 from dataclasses import replace
 
 import pytest
-from exports_kit import SCENE, contents, export_stream, rows_of, true_result, true_results
+from exports_kit import SCENE, export_stream, rows_of, true_result, true_results
+from folder_kit import contents
 
 from mvos_stream import InputError
 from mvos_stream.exports.export import WRITERS

@@ -6,7 +6,8 @@ import string
 import av
 import numpy as np
 import pytest
-from exports_kit import NAMES, contents, export_stream, lacking, softened, stored, true_results, with_masks
+from exports_kit import NAMES, export_stream, lacking, softened, stored, true_results, with_masks
+from folder_kit import contents
 from pycocotools import mask as coco_masks
 from pycocotools.coco import COCO
 

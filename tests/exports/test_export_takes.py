@@ -9,7 +9,8 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from exports_kit import NAMES, SCENE, contents, export_take, rows_of, stored, true_result
+from exports_kit import NAMES, SCENE, export_take, rows_of, stored, true_result
+from folder_kit import contents
 from footage_kit import write_video
 from recording_kit import TINY, write_recording
 from recording_kit import stored as stored_instant

@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 
+from folder_kit import content
+
 STATE = "(os.environ.get('OPENBLAS_NUM_THREADS'), gc.get_freeze_count() > frozen, gc.isenabled())"
 LIBRARY = """
 from mvos_stream import Take
@@ -33,7 +35,7 @@ def test_only_the_command_tunes_its_process_and_the_masks_are_the_same(pristine_
     assert state_after(LIBRARY, pristine_take, tmp_path / "library") == "(None, False, True)"
     assert state_after(COMMAND, pristine_take, tmp_path / "command") == "('1', True, True)"
     library, command = (
-        [path.read_bytes() for path in sorted(tmp_path.glob(f"{name}/*/*.png"))]
+        [content(path) for path in sorted(tmp_path.glob(f"{name}/*/*.png"))]
         for name in ("library", "command")
     )
     assert len(library) == 24 and library == command

@@ -3,6 +3,7 @@ import threading
 from contextlib import nullcontext
 
 import pytest
+from folder_kit import contents
 from review_kit import exported, ignore_top_half, paint, reviewing, settled
 
 from mvos_stream.core.errors import InputError
@@ -13,11 +14,6 @@ from mvos_stream.media.masks import mask_path
 from mvos_stream.take import Take
 
 FORMATS = ("png", "colmap", "coco")
-
-
-def contents(out):
-    files = (path for path in out.rglob("*") if path.is_file() and not path.name.startswith("."))
-    return {path.relative_to(out): path.read_bytes() for path in files}
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import numpy as np
 import zmq
 from command_kit import mvos
 from engine_kit import segment
+from folder_kit import content
 from streaming_kit import NAMES, PATIENCE_S, SCENE, ending, finished, running_node, started, wait_until
 
 from mvos_stream import MaskSubscriber
@@ -67,7 +68,7 @@ def test_python_segment_record_and_subscribers_agree(streamed_take, tmp_path):
         assert not result.masks["cam02"][55:65].any()
         for name in NAMES:
             matte, (one, other) = result.masks[name], (mask_path(tmp_path / out, name, index) for out in "ab")
-            assert len(np.unique(matte)) > 2 and one.read_bytes() == other.read_bytes()
+            assert len(np.unique(matte)) > 2 and content(one) == content(other)
             np.testing.assert_array_equal(read_image(one, cv2.IMREAD_UNCHANGED), matte)
             np.testing.assert_array_equal(soft.result()[index][name], matte)
             for plain in (hard, old):
