@@ -164,8 +164,10 @@ class Link:
         now = time.monotonic()
         if now - self._greeted_at < SILENCE_S or (self.session is not None and self.silent_s < SILENCE_S):
             return True
-        identity = {"version": VERSION, "client": self._client, "dial": self._line.redials}
-        if sent := self.send(pack("hello", **self._greeting() | identity)):
+        hello = pack(
+            "hello", version=VERSION, client=self._client, dial=self._line.redials, **self._greeting()
+        )
+        if sent := self.send(hello):
             self._greeted_at = now
         return sent
 
