@@ -20,7 +20,7 @@ from mvos_stream.jobs.redraw import redraw_seconds
 from mvos_stream.jobs.summary import Summary
 from mvos_stream.jobs.suspects import Suspects
 from mvos_stream.jobs.take_source import TakeSource
-from mvos_stream.media.take_parts import IMAGES, PLATES, TRUTH, VIDEOS
+from mvos_stream.media.take_parts import check_outside
 from mvos_stream.segmenter import Segmenter, segmenter_from_files
 from mvos_stream.take import Take
 
@@ -60,9 +60,7 @@ class TakeOutput:
     """All that a run leaves in `out`. A folder that cannot be used is refused at once."""
 
     def __init__(self, take: Take, out: Path, formats: Sequence[str], replace: bool) -> None:
-        for part in (IMAGES, VIDEOS, PLATES, TRUTH):
-            if out.resolve().is_relative_to((take.path / part).resolve()):
-                raise InputError(f"{out}: the take keeps its own files in {part}/: choose another --out")
+        check_outside(take.path, out)
         self._take, self._out, self._source = take, out, TakeSource(take)
         self.export = Export(out, formats, self._source, replace)
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from mvos_stream.core.arrays import Image
 from mvos_stream.core.camera import Pose
+from mvos_stream.core.errors import InputError
 from mvos_stream.core.rig import Rig
 
 RIG_FILE, IMAGES, VIDEOS, PLATES, TRUTH = "cameras.json", "images", "videos", "background", "truth"
@@ -49,3 +50,9 @@ def _instant_bytes(rig: Rig) -> int:
 
 def instants_ahead(rig: Rig) -> int:
     return max(1, min(READ_AHEAD, READ_AHEAD_BYTES // _instant_bytes(rig)))
+
+
+def check_outside(take: Path, out: Path) -> None:
+    for part in (IMAGES, VIDEOS, PLATES, TRUTH):
+        if out.resolve().is_relative_to((take / part).resolve()):
+            raise InputError(f"{out}: the take keeps its own files in {part}/: choose another --out")

@@ -199,3 +199,8 @@ def test_what_is_wrong_for_all_takes_is_refused_at_once(tmp_path, monkeypatch, w
     monkeypatch.chdir(tmp_path)
     assert message in mvos("batch", *words, "--out", "out", status=2).stderr
     assert not (tmp_path / "out").exists()
+
+
+def test_an_out_among_a_takes_frames_leaves_nothing_there(take_folder):
+    done = mvos("batch", take_folder, "--out", take_folder / "images/masks", status=2)
+    assert "keeps its own files in images/" in done.stderr and not (take_folder / "images/masks").exists()

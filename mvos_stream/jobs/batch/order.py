@@ -12,6 +12,7 @@ from mvos_stream.core.listing import some_of
 from mvos_stream.core.options import Options
 from mvos_stream.media.files import folders_in, name_key
 from mvos_stream.media.out_folder import stays_inside
+from mvos_stream.media.take_parts import check_outside
 
 WORK = ".mvos-batch"
 BY_FRAME = ("strokes", "hints")  # options whose folders suit one take only
@@ -53,6 +54,8 @@ def orders_for(takes: Sequence[Path], out: Path, wishes: Wishes) -> list[Order]:
     """It refuses what would be wrong for all takes alike. A take itself is first read by a worker."""
     # As with `day1/* --out day1/masks`, the second time.
     named = _named([take for take in takes if take.resolve() != out.resolve()] or takes)
+    for take in named.values():
+        check_outside(take, out)
     reading, engine = dict(wishes.reading), dict(wishes.engine)
     Options(**{key: value for key, value in engine.items() if key not in (*FOLDERS, "plate")})
     for options in (reading, engine):

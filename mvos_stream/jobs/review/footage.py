@@ -5,7 +5,6 @@ from collections import OrderedDict
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, suppress
-from copy import copy
 from math import prod
 
 from mvos_stream.core.errors import InputError
@@ -137,9 +136,7 @@ class Footage:
         self._reader, self._next = None, END
 
     def _between(self, start: int, stop: int) -> Generator[Instant]:
-        rest = copy(self._take)
-        rest.indices = range(start, min(stop, rest.indices.stop))
-        with closing(iter(rest)) as instants:
+        with closing(iter(self._take.within(range(start, stop)))) as instants:
             for instant in instants:
                 self._timeline.drop(start, instant.index)
                 start = instant.index + 1
