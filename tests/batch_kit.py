@@ -1,27 +1,20 @@
 """A real Dask scheduler and workers, each a process, and takes that are long enough to cut."""
 
 import json
-import time
 from contextlib import ExitStack
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from command_kit import mvos
 from fork_kit import start_module
 from recording_kit import masks_in
+from waiting_kit import awaited
 
 from mvos_stream.media.synthetic import Scene
 
 WALK = Scene(71, cameras=3, size=(256, 160), frames=30, fps=10)
 PATIENCE_S = 120
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + PATIENCE_S
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.003)
-    return found
+wait_for = partial(awaited, patience_s=PATIENCE_S, every_s=0.003)
 
 
 class Cluster(ExitStack):

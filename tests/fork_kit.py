@@ -15,6 +15,8 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 
+import dask.config
+
 
 def start_module(words, *, cwd=None, errors=None, fresh=False):
     """A `Popen` or its like. Its output is a pipe of text, and so are its errors unless they go to a file."""
@@ -96,5 +98,6 @@ def _run(words, cwd, environment, out, err):
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(environment)
+    dask.config.refresh()  # it has read the template's environment
     sys.argv = words
     runpy.run_module(words[0], run_name="__main__", alter_sys=True)

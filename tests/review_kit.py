@@ -1,10 +1,11 @@
 """An operator at a `Review`: paints, waits, and compares with `mvos segment`."""
 
-import time
+from functools import partial
 
 import numpy as np
 from engine_kit import RED
 from recording_kit import masks_in
+from waiting_kit import awaited
 
 from mvos_stream.jobs.review.review import Review
 from mvos_stream.jobs.segment import segment_take
@@ -12,14 +13,7 @@ from mvos_stream.media.images import write_image
 from mvos_stream.media.masks import mask_path
 
 PATIENCE_S = 300  # the kernels may have to be compiled
-
-
-def until(condition):
-    deadline = time.monotonic() + PATIENCE_S
-    while not (outcome := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.002)
-    return outcome
+until = partial(awaited, patience_s=PATIENCE_S, every_s=0.002)
 
 
 def reviewing(take, folder, **options):

@@ -1,12 +1,13 @@
 """What the streaming tests share: a small scene, real `mvos` processes, and waiting with a deadline."""
 
 import socket
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 from fork_kit import start_module
+from waiting_kit import awaited
 
 from mvos_stream.media.synthetic import Scene
 from mvos_stream.wire.frames import View
@@ -73,8 +74,4 @@ def running_node(take, *options, addresses=(ANY_PORT, ANY_PORT), fresh=False):
         yield node
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE_S
-    while not condition():
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.02)
+wait_until = partial(awaited, patience_s=PATIENCE_S, every_s=0.02)

@@ -13,5 +13,11 @@ with loading():
 
     warm_up.warm_up = functools.cache(warm_up.warm_up)
     warm_up.warm_up(Options().method, Options().superpixels)
-    for name in ("cli.main", "console.server", "studio.node.serve", "studio.recorder.record", "take"):
+    for name in (
+        "cli.main",
+        "console.server",
+        "jobs.batch.course",
+        "studio.node.serve",
+        "studio.recorder.record",
+    ):
         importlib.import_module(f"mvos_stream.{name}")

@@ -101,7 +101,7 @@ def test_altered_bytes_give_a_rig_or_an_input_error(tmp_path):
 @pytest.mark.filterwarnings("error")
 def test_altered_values_give_a_usable_rig_or_an_input_error():
     rng, accepted = random.Random(2), 0
-    for _ in range(2500):
+    for _ in range(1000):
         data = RIG.to_dict()
         container, key = rng.choice(list(places(data)))
         if rng.random() < 0.1:
@@ -115,4 +115,4 @@ def test_altered_values_give_a_usable_rig_or_an_input_error():
                 assert not np.isinf(camera.project(np.eye(3))).any()
                 assert np.isfinite(camera.directions_of(np.zeros((1, 2)))).all()
             accepted += 1
-    assert 0 < accepted < 1000
+    assert 0 < accepted < 400

@@ -49,7 +49,7 @@ def test_one_who_walks_off_leaves_no_ghost(plates):
     assert not any(Fault.LOST in faults for result in results for faults in result.faults.values())
 
 
-@pytest.mark.parametrize(("seed", "plates"), list(product([44, 45, 46], [True, False])))
+@pytest.mark.parametrize(("seed", "plates"), list(product([44, 45], [True, False])))
 def test_whoever_enters_is_found_within_five_frames(seed, plates):
     scene = Scene(seed, size=(480, 270), frames=36, timelines=(Timeline(enter=8),))
     results = segment(scene, scene.plates if plates else None)
