@@ -39,8 +39,9 @@ class Stage:
             cameras = [stack.enter_context(FramePublisher(self._node.frames, name)) for name in self._names]
             for index in range(10**6):
                 self._index = index
+                images = self.instant.images  # once, or the cameras could film different scenes
                 for camera in cameras:
-                    camera.send(self.instant.images[camera.camera], index * 33_000_000, index)
+                    camera.send(images[camera.camera], index * 33_000_000, index)
                 while results.wait(0.03):
                     with self._news:
                         self.results.append(next(results))
