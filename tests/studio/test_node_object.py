@@ -8,7 +8,7 @@ import pytest
 from streaming_kit import NAMES, SCENE, blank_view
 
 from mvos_stream import Result
-from mvos_stream.studio.node.intake import LEASE_S, WINDOW
+from mvos_stream.studio.node.intake import LEASE_S, RETURN_S, WINDOW
 from mvos_stream.studio.node.node import Node
 from mvos_stream.studio.node.roster import Roster
 from mvos_stream.studio.node.work import Outcome
@@ -145,6 +145,21 @@ def test_a_name_is_a_lease(bench, holder):
         assert bench.got(b"pub2", "error", "text") == [
             f"camera {NAMES[1]} is already sent by another publisher"
         ]
+
+
+@pytest.mark.parametrize(
+    ("silent_s", "away_s", "runs"), [(2 * LEASE_S, 1, 1), (2 * LEASE_S, RETURN_S + 1, 2), (0.6, 1, 2)]
+)
+def test_a_run_waits_a_while_for_a_publisher_that_was_cut_off(bench, silent_s, away_s, runs):
+    bench.hello(b"pub", client=1), bench.hello(b"sub", window=9)
+    bench.frames([0])
+    bench.work()
+    bench.gone.add(b"pub")
+    bench.work(silent_s), bench.work(away_s)
+    bench.hello(b"pub2", client=1, dial=1, seq=1)
+    bench.frames([300], b"pub2")
+    bench.work()
+    assert len(set(bench.got(b"sub", "masks", "run"))) == runs
 
 
 def test_counting_from_zero_again_starts_a_new_run(bench):

@@ -97,7 +97,7 @@ class Desk[P: Peer](ABC):
         """Send everyone the status. A send is also the only way to learn that a peer is gone."""
         packet = pack("status", **status)
         for peer in list(self.peers.values()):
-            if self._send(peer.route, packet) is Delivery.GONE:
+            if self._send(peer.route, packet) is Delivery.GONE and not self._may_return(peer):
                 self._part_with(peer)
 
     def _welcome(self, route: bytes, hello: Message, now: float) -> None:
@@ -146,6 +146,10 @@ class Desk[P: Peer](ABC):
 
     def _obey(self, peer: P, message: Message, now: float) -> None:
         raise InputError(f"a {self.role} can only ask for the status, not for {message.text('command')!r}")
+
+    def _may_return(self, peer: P) -> bool:
+        """Whether to keep a peer for now, though its connection has gone."""
+        return False
 
     def _part_with(self, peer: P) -> None:
         del self.peers[peer.route]

@@ -17,6 +17,7 @@ from mvos_stream.wire.matching import Matcher
 from mvos_stream.wire.messages import MAX_RATE, Malformed, Message, pack
 
 LEASE_S = 2.0  # a publisher that is silent for this long loses its cameras to one that asks
+RETURN_S = 5.0  # how long one that was cut off has for a new connection, once its old one has ended
 WINDOW = 4
 
 log = logging.getLogger(__name__)
@@ -27,6 +28,7 @@ class Publisher(Peer):
     cameras: tuple[str, ...]
     run: Run | None = None  # of a lossless publisher, which has it to itself
     last_index: int = -1
+    gone_at: float = math.inf
 
 
 class Intake(Desk[Publisher]):
@@ -175,6 +177,13 @@ class Intake(Desk[Publisher]):
     def _release(self, peer: Publisher) -> None:
         self._send(peer.route, pack("end"))
         self._part_with(peer)
+
+    def _may_return(self, peer: Publisher) -> bool:
+        """As a network heals, old connections may all end before a new one is made, and so would the run."""
+        peer.gone_at = min(peer.gone_at, self._ticked_at)
+        was_cut_off = peer.gone_at - peer.heard_at > LEASE_S  # one that is killed has only just spoken
+        is_known = peer.client is not None and not peer.lossless
+        return was_cut_off and is_known and self._ticked_at < peer.gone_at + RETURN_S
 
     def _part_with(self, peer: Publisher) -> None:
         super()._part_with(peer)
