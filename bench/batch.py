@@ -11,9 +11,10 @@ from tempfile import TemporaryDirectory, mkdtemp
 import click
 import cv2
 import numpy as np
+from distributed import get_task_stream
 
 from bench.commands import MVOS
-from bench.dask_cluster import cluster_of, cpu_seconds, timed
+from bench.dask_cluster import cluster_of, cpu_seconds, task_seconds, timed
 from bench.looped import lap_from, repeated
 from bench.resident import memory_mb
 from bench.scoring import Scorer
@@ -37,11 +38,12 @@ def speed_row(take: Path, scratch: Path, options: list[str], peers: bool) -> dic
     def out() -> str:
         return mkdtemp(dir=scratch)
 
-    def on(workers: int) -> tuple[float, str]:
-        with cluster_of(workers) as cluster:
-            return cluster.batch(take, "--out", out(), *options)
+    def on(workers: int) -> tuple[float, float, str]:
+        with cluster_of(workers) as cluster, get_task_stream(cluster.client) as tasks:
+            seconds, report = cluster.batch(take, "--out", out(), *options)
+        return seconds, sum(task_seconds(tasks.data).values()), report
 
-    opened, (one, _), (two, report) = Take(take), on(1), on(2)
+    opened, (one, work_alone, _), (two, work_shared, report) = Take(take), on(1), on(2)
     commands = {
         "local cluster, s": [*MVOS, "batch", take, "--out", out(), *options],
         "mvos segment, s": [*MVOS, "segment", take, "--out", out(), *options],
@@ -54,11 +56,14 @@ def speed_row(take: Path, scratch: Path, options: list[str], peers: bool) -> dic
         "one worker, s": f"{one:.1f}",
         "two, s": f"{two:.1f}",
         "gain": f"{one / two:.2f}x",
+        # The tasks are the same, so this is the machine's doing: a shared cache, or a change in its speed.
+        "the tasks' time on two": f"{work_shared / work_alone:.2f}x",
+        "two are busy": f"{work_shared / two / 2:.0%}",
     } | {label: f"{timed(*words)[0]:.1f}" for label, words in commands.items() if peers}
 
 
 def memory_rows(lap: Path, laps: int, scratch: Path) -> Rows:
-    for count in (laps, 10 * laps):
+    for count in (laps, 10 * laps, 30 * laps):
         take = repeated(lap, count, scratch / f"memory-{count}")
         with cluster_of(2) as cluster:
             seconds, _ = cluster.batch(take, "--out", take / "out", "--chunk", len(Take(lap)) * laps // 2)
@@ -162,11 +167,12 @@ def _overlap(first: dict[str, Mask], second: dict[str, Mask]) -> float:
 @click.option("--only", type=click.Choice(["speed", "memory", "scheduler", "seams"]))
 @click.option("--laps", default=8, show_default=True, help="Times that the take is played forth and back.")
 @click.option("--no-plate", is_flag=True, help="For the speed.")
-@click.option("--peers/--no-peers", default=True, help="Also time the local cluster, segment and MOG2.")
+@click.option("--peers/--no-peers", default=True, help="Also time the local cluster, segment and MOG2, once.")
+@click.option("--repeats", default=3, show_default=True, help="Of the runs on one worker and on two.")
 @click.option("--chunks", default=10_000, show_default=True, help="For the scheduler's cost.")
 def main(
     folder: Path | None, names: list[str] | None, views: int | None, only: str | None, laps: int,
-    no_plate: bool, peers: bool, chunks: int,
+    no_plate: bool, peers: bool, repeats: int, chunks: int,
 ) -> None:  # fmt: skip
     """Speed and memory are measured on the first take, whose cameras must be fixed."""
     with TemporaryDirectory() as temporary:
@@ -175,7 +181,10 @@ def main(
             lap = lap_from(next(takes), scratch / "lap")
         if only in (None, "speed"):
             take = repeated(lap, laps, scratch / "long")
-            print_table("Workers", [speed_row(take, scratch, ["--no-plate"] * no_plate, peers)])
+            options = ["--no-plate"] * no_plate
+            print_table(
+                "Workers", (speed_row(take, scratch, options, peers and not n) for n in range(repeats))
+            )
         if only in (None, "memory"):
             print_table("Memory", memory_rows(lap, max(1, laps // 8), scratch))
         if only in (None, "scheduler"):

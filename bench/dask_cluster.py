@@ -5,11 +5,12 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import psutil
 from distributed import Client
@@ -41,6 +42,14 @@ def timed(*words: object) -> tuple[float, str]:
 
 def cpu_seconds(pid: int) -> float:
     return sum(psutil.Process(pid).cpu_times()[:2])
+
+
+def task_seconds(tasks: Iterable[dict[str, Any]]) -> dict[str, float]:
+    """By kind, from Dask's task stream."""
+    seconds: dict[str, float] = defaultdict(float)
+    for task in tasks:
+        seconds[task["key"].split("-")[0]] += sum(one["stop"] - one["start"] for one in task["startstops"])
+    return seconds
 
 
 def _load_engine() -> None:

@@ -1,7 +1,6 @@
 """What a stage of many cameras costs, live and in a batch, on the synthetic studio with plates."""
 
 import time
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
@@ -14,7 +13,7 @@ import cv2
 import numpy as np
 from distributed import get_task_stream
 
-from bench.dask_cluster import cluster_of
+from bench.dask_cluster import cluster_of, task_seconds
 from bench.in_memory import SETTLING_INSTANTS, engine_times, on_one_core
 from bench.looped import repeated, write_lap
 from bench.table import print_table
@@ -74,11 +73,7 @@ def batch_row(scene: Scene, rendered: Sequence[Instant], laps: int) -> dict[str,
                 with suppress(OSError):  # files come and go
                     sizes |= {path: path.stat().st_size for path in out.glob(".mvos-batch/*/*/chunk-*/*")}
             report = run.result()[1]
-        seconds: dict[str, float] = defaultdict(float)
-        for task in tasks.data:
-            seconds[task["key"].split("-")[0]] += sum(
-                one["stop"] - one["start"] for one in task["startstops"]
-            )
+        seconds = task_seconds(tasks.data)
         views, engine = (
             frames * scene.cameras,
             max((n for p, n in sizes.items() if p.name == ENGINE), default=0),
