@@ -10,7 +10,7 @@ KEPT_PROBES = 300
 SURE_NS, SURE_PROBES = 2_000_000, 16  # an estimate serves once it is so exact, or rests on so many
 MAX_DRIFT = 0.01
 _SLACK_NS = 5_000_000  # a probe that misses the estimate by more shows that a clock has jumped
-_DOUBT_OF_DRIFT = 0.02  # what a drift must gain in fit, as a share of what it moves the ends of the span
+_USUAL_DRIFT = 1e-3  # so large a drift is believed once it gains as much in fit as the jitter could
 _READING_NS = 200_000
 _SMALLEST_STEP_NS = max(1_000_000, round(2e9 * time.get_clock_info("time").resolution))
 
@@ -85,11 +85,12 @@ class OffsetFit:
         if least_ns <= 0 <= most_ns:  # it may be one clock, whose stamps should come back untouched
             return Offset(0, max(-least_ns, most_ns))
         centre, reach = 0.0, MAX_DRIFT
+        noise_ns = (highs - lows).std() / len(ages) ** 0.5
         for _ in range(6):  # the clearance is concave in the drift, so the grid may close in on its best
             drifts = centre + np.linspace(-reach, reach, 11)
             tilt = np.outer(drifts, ages)
             low, high = (lows - tilt).max(1), (highs - tilt).min(1)
-            best = int(np.argmax(high - low - _DOUBT_OF_DRIFT * np.abs(drifts) * (1e10 - ages[0])))
+            best = int(np.argmax(high - low - noise_ns * np.abs(drifts) / _USUAL_DRIFT))
             centre, reach = float(drifts[best]), reach / 5
         middle, half = (high[best] + low[best]) / 2, abs(high[best] - low[best]) / 2
         return Offset(base_ns + round(middle), round(half), centre, now_ns)

@@ -16,8 +16,8 @@ from mvos_stream.media.synthetic import Scene
 
 class QuickRehearsal(Rehearsal):
     def start(self, *command, on=(), log="others"):
-        if on:
-            return super().start(*command, on=on, log=log)
+        if on:  # ahead of the other tests, whose load would add delays of its own to the jitter
+            return super().start(*command, on=["nice", "-n", "-15", *on], log=log)
         with (self.folder / f"{log}.log").open("a") as errors:
             process = self.stack.enter_context(start_module(command, errors=errors))
         self.stack.callback(process.kill)

@@ -30,10 +30,24 @@ def test_offset_and_drift_are_found_under_jitter(seed, drift, out_ms, back_ms):
 
     estimates = [each for each in probed(theirs, np.random.default_rng(seed), 80, out_ms, back_ms) if each[1]]
     errors = np.abs([error_ms(offset, theirs, now) for now, offset in estimates])
-    assert errors.max() < (0.5 if out_ms < 1 else 8) and errors[-100:].max() < (0.1 if out_ms < 1 else 2)
+    early_ms = 8 if abs(drift) < 1e-3 else 12  # a drift that no quartz has takes a while to be believed
+    assert errors.max() < (0.5 if out_ms < 1 else early_ms) and errors[-100:].max() < (
+        0.1 if out_ms < 1 else 2
+    )
     now, last = estimates[-1]
     assert last.drift == pytest.approx(drift, abs=2e-6 if out_ms < 1 else 50e-6)
     assert abs(error_ms(last, theirs, now + 5)) < 2.5  # as after a partition
+
+
+def test_a_few_seconds_of_jitter_are_not_taken_for_a_drift():
+    """Two cameras that are each off by a quarter of a period could be matched a frame apart."""
+
+    def theirs(now):
+        return 2 + now
+
+    for seed in range(30):
+        estimates = probed(theirs, np.random.default_rng(seed), 4, 50, 50, pause_s=0)
+        assert max(abs(error_ms(offset, theirs, now)) for now, offset in estimates if offset) < 8
 
 
 def test_one_clock_has_no_offset_and_no_drift_at_all():
