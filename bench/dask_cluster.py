@@ -18,6 +18,8 @@ from distributed import Client
 from bench.commands import CHECKOUT, MVOS
 from bench.resident import memory_mb
 
+SETTINGS = {"OPENBLAS_NUM_THREADS": "1", "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False"}
+
 
 class Cluster(NamedTuple):
     client: Client
@@ -82,7 +84,7 @@ def cluster_of(workers: int) -> Iterator[Cluster]:
                 list(map(str, command)),
                 cwd=CHECKOUT,
                 stderr=subprocess.DEVNULL,
-                env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+                env=os.environ | SETTINGS,
             )
             stack.enter_context(process)
             stack.callback(process.kill)
