@@ -1,6 +1,7 @@
 """What is in the folders that runs write, in a form that two runs can be compared by."""
 
 import zlib
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -15,6 +16,11 @@ def content(path):
     return data[: data.index(b"IDAT") - 4] + zlib.compress(pixels, 1)
 
 
-def contents(folder):
+def contents(folder, read=content):
     files = (path for path in folder.rglob("*") if path.is_file() and not path.name.startswith(".mvos-"))
-    return {path.relative_to(folder).as_posix(): content(path) for path in files}
+    return {path.relative_to(folder).as_posix(): read(path) for path in files}
+
+
+def exact_contents(folder):
+    """For files that must stay untouched."""
+    return contents(folder, Path.read_bytes)

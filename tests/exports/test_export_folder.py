@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 from exports_kit import SCENE, export_stream, rows_of, true_result, true_results
-from folder_kit import contents
+from folder_kit import exact_contents
 
 from mvos_stream import InputError
 from mvos_stream.exports.export import WRITERS
@@ -32,19 +32,19 @@ def test_results_are_kept_until_replaced_and_then_only_ours_go(tmp_path, name):
     assert (
         all((tmp_path / row["file"]).is_file() for row in rows_of(tmp_path)) and len(rows_of(tmp_path)) == 3
     )
-    notes = {(tmp_path / file).with_name("notes.md") for file in contents(tmp_path)}
+    notes = {(tmp_path / file).with_name("notes.md") for file in exact_contents(tmp_path)}
     for path in notes:
         path.write_text("mine")
-    before = contents(tmp_path)
+    before = exact_contents(tmp_path)
     with pytest.raises(InputError, match="--replace"):
         export_stream(tmp_path, name, ONE)
     with pytest.raises(KeyboardInterrupt):
         export_stream(tmp_path, name, stopped_after([true_result(1)]), replace=True)
-    assert contents(tmp_path) == before
+    assert exact_contents(tmp_path) == before
     export_stream(tmp_path, name, ONE, replace=True)
-    assert contents(tmp_path).keys() == before.keys()
+    assert exact_contents(tmp_path).keys() == before.keys()
     export_stream(tmp_path, "{frame}-{camera}", [], replace=True)
-    assert {tmp_path / file for file in contents(tmp_path)} == notes
+    assert {tmp_path / file for file in exact_contents(tmp_path)} == notes
 
 
 def test_a_folder_of_the_last_release_is_known(tmp_path):
@@ -55,7 +55,7 @@ def test_a_folder_of_the_last_release_is_known(tmp_path):
     with pytest.raises(InputError, match="--replace"):
         export_stream(tmp_path, "coco")
     export_stream(tmp_path, "coco", replace=True)
-    assert contents(tmp_path).keys() == {"annotations.json", "source-frames.csv"}
+    assert exact_contents(tmp_path).keys() == {"annotations.json", "source-frames.csv"}
 
 
 @pytest.mark.parametrize(
@@ -99,7 +99,7 @@ def test_a_stopped_run_leaves_whole_files(tmp_path):
 def test_no_name_leads_out(tmp_path, name):
     with OutFolder(tmp_path / "out") as folder, pytest.raises(InputError, match="leads out"):
         folder.put(name.format(tmp_path), b"")
-    assert not contents(tmp_path)
+    assert not exact_contents(tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 import pytest
 from exports_kit import NAMES, SCENE, export_take, rows_of, stored, true_result
-from folder_kit import contents
+from folder_kit import exact_contents
 from footage_kit import write_video
 from recording_kit import TINY, write_recording
 from recording_kit import stored as stored_instant
@@ -59,26 +59,26 @@ def project(tmp_path):
     ],
 )
 def test_masks_go_into_the_users_project_by_their_images_names(project, name, masks):
-    before = contents(project)
+    before = exact_contents(project)
     for _ in range(2):
         export_take(take := Take(project), project, name, photo_masks(take), replace=True)
-    assert contents(project).items() >= before.items()
-    assert contents(project).keys() - before.keys() == masks | {"source-frames.csv"}
+    assert exact_contents(project).items() >= before.items()
+    assert exact_contents(project).keys() - before.keys() == masks | {"source-frames.csv"}
     assert {row["source_file"] for row in rows_of(project)} == {f"images/{file}" for file in PHOTOS.values()}
 
 
 @pytest.mark.parametrize("name", ["gaussian-splatting", "easyvolcap", "undistorted"])
 def test_a_data_set_does_not_go_among_the_takes_own_files(project, name):
-    before, take = contents(project), Take(project)
+    before, take = exact_contents(project), Take(project)
     with pytest.raises(InputError, match="a folder of its own"):
         export_take(take, project, name, photo_masks(take), replace=True)
-    assert contents(project) == before
+    assert exact_contents(project) == before
     assert rows_of(export_take(take, project / name, name, photo_masks(take)))
     assert Take(project).rig_path == take.rig_path
 
 
 def test_a_jpeg_is_copied_only_if_needed_and_never_encoded_again(project, tmp_path):
-    take, jpegs = Take(project), set(contents(project / "images").values())
+    take, jpegs = Take(project), set(exact_contents(project / "images").values())
     export_take(take, tmp_path / "out", "nerfstudio,davis,easyvolcap,colmap", photo_masks(take))
     assert Counter(path.read_bytes() for path in tmp_path.glob("out/**/*.jpg")) == dict.fromkeys(jpegs, 3)
     model = pycolmap.Reconstruction(tmp_path / "out/colmap/sparse/0")
@@ -126,7 +126,9 @@ def test_an_image_name_that_could_lead_out_is_not_used(tmp_path):
     for path in take.glob("images/*/*"):
         path.rename(path.with_name(f"x\\..\\..\\..\\{path.name}"))
     out = export_take(Take(take), tmp_path / "out", "colmap")
-    assert (out / "images/cam01/000000.png").exists() and not any("\\" in name for name in contents(out))
+    assert (out / "images/cam01/000000.png").exists() and not any(
+        "\\" in name for name in exact_contents(out)
+    )
     with pytest.raises(InputError, match="leads out"):
         export_take(Take(take), tmp_path / "other", "{camera}/{name}")
 

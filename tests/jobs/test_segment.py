@@ -7,7 +7,6 @@ import cv2
 import numpy as np
 import pytest
 from command_kit import mvos
-from folder_kit import contents
 
 from mvos_stream.core.instant import Result
 from mvos_stream.jobs.segment import segment_take
@@ -18,6 +17,10 @@ from mvos_stream.media.overlay import OUTLINE_BGR
 from mvos_stream.media.synthetic import Scene
 from mvos_stream.segmenter import Segmenter
 from mvos_stream.take import Take
+
+
+def contents(out):
+    return {path.relative_to(out).as_posix(): path.read_bytes() for path in out.rglob("*") if path.is_file()}
 
 
 def test_the_command_writes_the_segmenters_masks_a_sheet_and_a_summary(run_mvos, video_take, tmp_path):
